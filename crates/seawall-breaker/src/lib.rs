@@ -1,0 +1,124 @@
+//! A circuit breaker: stops calling a dependency that keeps failing, and tries it again later.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+//! use seawall_breaker::{Breaker, BreakerSettings, BreakerState};
+//! use seawall_core::Plain;
+//! use tower::{Service, ServiceBuilder};
+//!
+//! let breaker = Breaker::new("mail", BreakerSettings::default().consecutive_failures(3))?;
+//! let mut service = ServiceBuilder::new()
+//!     .layer(breaker.layer(Plain::new()))
+//!     .service_fn(|_: ()| async { Err::<(), _>("connection refused") });
+//!
+//! for _ in 0..3 {
+//!     assert!(service.call(()).await.is_err());
+//! }
+//! assert_eq!(breaker.state(), BreakerState::Open);
+//! # Ok(()) }
+//! ```
+//!
+//! It opens on a streak or on a rate. A streak catches a sudden death within a few calls, however
+//! many successes the window still holds. A rate catches a dependency that fails often, but not
+//! always. The protocol says what a failure is.
+
+#![forbid(unsafe_code)]
+
+mod circuit;
+mod keyed;
+mod machine;
+mod permit;
+mod settings;
+mod successes;
+mod window;
+
+use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy, Reservation, Reserve};
+use seawall_core::meter::{Event, Meter};
+use seawall_core::shared::Shared;
+use seawall_core::time::Tick;
+use seawall_core::{Resource, SettingError};
+
+use circuit::Circuit;
+pub use keyed::{KeyedBreaker, KeyedBreakerLayer};
+pub use machine::BreakerState;
+pub use permit::BreakerPermit;
+pub use settings::{BreakerSettings, Thresholds};
+
+/// How often a back-pressured service looks again, as a trial can end at any moment.
+const RECHECK: std::time::Duration = std::time::Duration::from_millis(100);
+
+/// The layer of a [`Breaker`], for the protocol `P`.
+pub type BreakerLayer<P> = AdmitLayer<Breaker, P>;
+
+/// One circuit breaker. Clones, and all layers made from them, share it. While it is open, its
+/// resource is down.
+#[derive(Clone, Debug)]
+pub struct Breaker(Shared<Circuit>);
+
+impl Breaker {
+    /// A closed breaker that reports as `resource`.
+    pub fn new(
+        resource: impl Into<Resource>,
+        settings: BreakerSettings,
+    ) -> Result<Breaker, SettingError> {
+        settings.validate()?;
+        SettingError::require(settings.key.is_none(), "key", "needs a `KeyedBreaker`")?;
+        let resource = resource.into();
+        let meter = Meter::new(&resource, "breaker").observe_only(settings.observe_only);
+        let signal = resource.signal().lasting();
+        Ok(Breaker(Shared::new(Circuit::new(settings.into(), meter, signal.into()))))
+    }
+
+    /// The layer, for services that speak `protocol`.
+    pub fn layer<P>(&self, protocol: P) -> BreakerLayer<P> {
+        AdmitLayer::new(self.clone(), protocol)
+    }
+
+    /// Its state now.
+    pub fn state(&self) -> BreakerState {
+        self.0.state()
+    }
+
+    /// Rejects every call until [`reset`](Self::reset).
+    pub fn force_open(&self) {
+        self.0.force(BreakerState::ForcedOpen);
+    }
+
+    /// Lets every call through until [`reset`](Self::reset).
+    pub fn force_closed(&self) {
+        self.0.force(BreakerState::ForcedClosed);
+    }
+
+    /// Closes it, forgets what it has seen, and lets it decide for itself again.
+    pub fn reset(&self) {
+        self.0.force(BreakerState::Closed);
+    }
+}
+
+impl<Req> Policy<Req> for Breaker {
+    type Permit = BreakerPermit;
+    type Wait = NoWait<BreakerPermit>;
+
+    #[inline]
+    fn admit(&self, _: &Req) -> Admission<BreakerPermit, Self::Wait> {
+        match self.0.admit() {
+            Ok(pass) => Admission::Go(Some(BreakerPermit::new(self.clone(), pass))),
+            Err(until) => Admission::refuse(&self.0.meter, self.0.rejection(until)),
+        }
+    }
+}
+
+impl Reserve for Breaker {
+    type Permit = BreakerPermit;
+
+    fn reserve(&self) -> Reservation<BreakerPermit> {
+        match self.0.admit() {
+            Ok(pass) => Reservation::Now(Some(BreakerPermit::new(self.clone(), pass))),
+            Err(_) if self.0.meter.observes() => {
+                self.0.meter.count(Event::WouldReject);
+                Reservation::Now(None)
+            }
+            Err(until) => Reservation::retry_at(until.min(Tick::now() + RECHECK)),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The breaker's states and transitions. It is told the time, and does no I/O.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use seawall_core::time::Tick;
+use seawall_core::{FailureKind, Outcome, Percent};
+
+use crate::window::Window;
+use crate::{BreakerSettings, Thresholds};
+
+/// Where a breaker stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BreakerState {
+    /// Calls go through.
+    Closed,
+    /// Calls are rejected until a trial is due.
+    Open,
+    /// A bounded number of trial calls go through.
+    HalfOpen,
+    /// Calls are rejected until the breaker is reset.
+    ForcedOpen,
+    /// Calls go through until the breaker is reset.
+    ForcedClosed,
+}
+
+/// The right to make one call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pass {
+    /// Results count only in the epoch that let their call in.
+    pub(crate) epoch: u32,
+    /// The trial's number, or zero.
+    pub(crate) trial: u32,
+}
+
+#[derive(Debug)]
+struct Trip {
+    reason: String,
+    by_overload: bool,
+    trials_due: Tick,
+    /// Each running trial's number, and when it loses its place.
+    running: Vec<(u32, Tick)>,
+    passed: u32,
+}
+
+#[derive(Debug)]
+enum Phase {
+    Closed,
+    Tripped(Trip),
+    ForcedOpen,
+    ForcedClosed,
+}
+
+#[derive(Debug)]
+pub(crate) struct Machine {
+    settings: Arc<BreakerSettings>,
+    phase: Phase,
+    epoch: u32,
+    window: Window,
+    streak: [u64; FailureKind::COUNT],
+    /// The first of the overload answers since the last success, the latest, and their number.
+    overloads: Option<(Tick, Tick, u32)>,
+    open_for: Duration,
+    /// Opening again before this goes on with the backoff.
+    relapse_before: Tick,
+    last_trial: u32,
+}
+
+impl Machine {
+    pub(crate) fn new(settings: Arc<BreakerSettings>, now: Tick) -> Machine {
+        Machine {
+            phase: Phase::Closed,
+            epoch: 0,
+            window: Window::new(settings.window, now),
+            streak: Default::default(),
+            overloads: None,
+            open_for: settings.open_for,
+            relapse_before: Tick::ZERO,
+            last_trial: 0,
+            settings,
+        }
+    }
+
+    pub(crate) fn epoch(&self) -> u32 {
+        self.epoch
+    }
+
+    pub(crate) fn step_end(&self) -> Tick {
+        self.window.step_end()
+    }
+
+    pub(crate) fn state(&self, now: Tick) -> BreakerState {
+        match &self.phase {
+            Phase::Closed => BreakerState::Closed,
+            Phase::Tripped(trip) if now < trip.trials_due => BreakerState::Open,
+            Phase::Tripped(_) => BreakerState::HalfOpen,
+            Phase::ForcedOpen => BreakerState::ForcedOpen,
+            Phase::ForcedClosed => BreakerState::ForcedClosed,
+        }
+    }
+
+    /// Unless every call goes through: until when none does, and why.
+    pub(crate) fn shut(&self) -> Option<(Tick, &str)> {
+        match &self.phase {
+            Phase::Closed | Phase::ForcedClosed => None,
+            Phase::ForcedOpen => Some((Tick::NEVER, "forced")),
+            Phase::Tripped(trip) => {
+                let full = trip.running.len() as u32 + trip.passed >= self.settings.trials;
+                let first_free = trip.running.iter().map(|&(_, expiry)| expiry).min();
+                Some((first_free.filter(|_| full).unwrap_or(trip.trials_due), &trip.reason))
+            }
+        }
+    }
+
+    /// Lets a call in, or says until when none will be.
+    pub(crate) fn admit(&mut self, now: Tick) -> Result<Pass, Tick> {
+        if let Some((until, _)) = self.shut().filter(|&(until, _)| now < until) {
+            return Err(until);
+        }
+        let Phase::Tripped(trip) = &mut self.phase else {
+            return Ok(Pass { epoch: self.epoch, trial: 0 });
+        };
+        self.last_trial = self.last_trial.wrapping_add(1).max(1);
+        trip.running.retain(|&(_, expiry)| now < expiry);
+        trip.running.push((self.last_trial, now + self.settings.trial_timeout));
+        Ok(Pass { epoch: self.epoch, trial: self.last_trial })
+    }
+
+    /// Takes in the plain successes of the current step, and then moves the window to `now`.
+    pub(crate) fn catch_up(&mut self, successes: u64, now: Tick) {
+        if successes > 0 {
+            self.window.current().calls += successes;
+            (self.streak, self.overloads) = Default::default();
+        }
+        self.window.slide_to(now);
+    }
+
+    /// Returns whether this opened the breaker.
+    pub(crate) fn record(&mut self, pass: Pass, outcome: Outcome, slow: bool, now: Tick) -> bool {
+        let by_overload = outcome == Outcome::Overload;
+        let reason = match &mut self.phase {
+            _ if pass.epoch != self.epoch => None,
+            Phase::ForcedOpen | Phase::ForcedClosed => None,
+            Phase::Closed if by_overload => self.count_overload(now),
+            Phase::Closed => self.count(outcome, slow, now),
+            Phase::Tripped(trip) => {
+                trip.running.retain(|&(number, _)| number != pass.trial);
+                match outcome {
+                    Outcome::Ignored => None,
+                    Outcome::Overload if !trip.by_overload => None,
+                    Outcome::Success if !slow => {
+                        trip.passed += 1;
+                        if trip.passed >= self.settings.trials {
+                            self.enter(Phase::Closed, now);
+                            self.relapse_before = now + self.settings.window;
+                        }
+                        None
+                    }
+                    Outcome::Success => Some("the trial call was slow".into()),
+                    _ => Some(format!("the trial call ended in {outcome}")),
+                }
+            }
+        };
+        reason.map(|reason| self.open(reason, by_overload, now)).is_some()
+    }
+
+    pub(crate) fn force(&mut self, state: BreakerState, now: Tick) {
+        let phase = match state {
+            BreakerState::ForcedOpen => Phase::ForcedOpen,
+            BreakerState::ForcedClosed => Phase::ForcedClosed,
+            _ => Phase::Closed,
+        };
+        self.enter(phase, now);
+        self.relapse_before = Tick::ZERO;
+    }
+
+    /// A shedding server still serves as much as it can, and opening would throw that away.
+    fn count_overload(&mut self, now: Tick) -> Option<String> {
+        let window = self.settings.window;
+        let lasting = self.overloads.filter(|&(_, latest, _)| now < latest + window);
+        let (first, _, count) = lasting.unwrap_or((now, now, 0));
+        let count = count.saturating_add(1);
+        self.overloads = Some((first, now, count));
+        let enough = self.settings.consecutive_failures.unwrap_or(self.settings.minimum_calls);
+        (now >= first + window && count >= enough)
+            .then(|| "nothing but overload for a whole window".into())
+    }
+
+    fn count(&mut self, outcome: Outcome, slow: bool, now: Tick) -> Option<String> {
+        let failure = match outcome {
+            Outcome::Failure(kind) => Some(kind),
+            Outcome::Success => None,
+            Outcome::Overload | Outcome::Ignored => return None,
+        };
+        self.catch_up(failure.is_none().into(), now);
+        let step = self.window.current();
+        step.slow += u64::from(slow);
+        if let Some(kind) = failure {
+            step.calls += 1;
+            step.failures[kind as usize] += 1;
+            self.streak[kind as usize] += 1;
+        }
+
+        let (settings, seen) = (&*self.settings, self.window.total());
+        let reaches = |count: u64, share: Percent| {
+            seen.calls >= settings.minimum_calls.into()
+                && count as f64 * 100.0 >= share.0 * seen.calls as f64
+        };
+        let crossed = |thresholds: &Thresholds, streak: u64, failed: u64, what: &str| {
+            if thresholds.consecutive_failures.is_some_and(|most| streak >= most.into()) {
+                return Some(format!("{streak} {what}failures in a row"));
+            }
+            let too_many = thresholds.failure_count.is_some_and(|most| failed >= most.into())
+                || thresholds.failure_rate.is_some_and(|share| reaches(failed, share));
+            too_many.then(|| format!("{failed} {what}failures in {} calls", seen.calls))
+        };
+        let failing = failure.and_then(|kind| {
+            let (streak, failed) = (self.streak.iter().sum(), seen.failures.iter().sum());
+            crossed(&settings.overall(), streak, failed, "").or_else(|| {
+                let (streak, failed) = (self.streak[kind as usize], seen.failures[kind as usize]);
+                crossed(settings.kinds.get(&kind)?, streak, failed, &format!("{} ", kind.name()))
+            })
+        });
+        let too_slow = slow && reaches(seen.slow, settings.slow_call_rate);
+        failing.or_else(|| too_slow.then(|| format!("{} of {} calls slow", seen.slow, seen.calls)))
+    }
+
+    fn open(&mut self, reason: String, by_overload: bool, now: Tick) {
+        self.open_for = if matches!(self.phase, Phase::Tripped(_)) || now < self.relapse_before {
+            self.open_for.saturating_mul(2).min(self.settings.longest_open())
+        } else {
+            self.settings.open_for
+        };
+        let trials_due = now + self.open_for;
+        let trip = Trip { reason, by_overload, trials_due, running: Vec::new(), passed: 0 };
+        self.enter(Phase::Tripped(trip), now);
+    }
+
+    fn enter(&mut self, phase: Phase, now: Tick) {
+        self.phase = phase;
+        self.epoch = self.epoch.wrapping_add(1);
+        self.window = Window::new(self.settings.window, now);
+        (self.streak, self.overloads) = Default::default();
+    }
+}

@@ -1,0 +1,164 @@
+//! Watches one call, and tells the circuit what came of it.
+
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use seawall_core::admit::Permit;
+use seawall_core::context::{self, CallContext, Expiry};
+use seawall_core::protocol::{Cut, Follower, Shape};
+use seawall_core::time::Tick;
+use seawall_core::turn::Turn;
+use seawall_core::{FailureKind, Outcome, Verdict};
+
+use crate::Breaker;
+use crate::machine::Pass;
+
+/// A call that its caller gave up counts as a hang only if it ran this long,
+const SHORTEST_HANG: Duration = Duration::from_secs(1);
+/// and this many times longer than usual.
+const HANG_FACTOR: u32 = 4;
+
+/// One call through a [`Breaker`]. A trial's place is given back on drop.
+#[derive(Debug)]
+pub struct BreakerPermit {
+    breaker: Breaker,
+    /// `None` once the outcome is recorded.
+    pass: Option<Pass>,
+    /// Since when the dependency has had the call. Zero while it does not, or did not need to wait.
+    began: Tick,
+    /// The latency, once a good head has come.
+    head: Option<Duration>,
+    /// Whether the body's reader is waiting for the dependency.
+    idle: bool,
+    expiry: Expiry,
+}
+
+impl BreakerPermit {
+    #[inline]
+    pub(crate) fn new(breaker: Breaker, pass: Pass) -> BreakerPermit {
+        // Otherwise the first wait starts the clock, which would miss work that blocks.
+        let began = if breaker.0.settings.slow_call.is_some() { Tick::now() } else { Tick::ZERO };
+        let expiry = CallContext::current().expiry;
+        BreakerPermit { breaker, pass: Some(pass), began, head: None, idle: false, expiry }
+    }
+
+    #[inline]
+    fn ran_for(&self, now: Tick) -> Duration {
+        if self.began == Tick::ZERO { Duration::ZERO } else { now.since(self.began) }
+    }
+
+    #[inline]
+    fn settle(&mut self, outcome: Outcome, now: Tick) {
+        if let Some(pass) = self.pass.take() {
+            let latency = self.head.unwrap_or(self.ran_for(now));
+            self.breaker.0.record(pass, outcome, latency, now);
+        }
+    }
+
+    #[inline]
+    fn judge(&self, verdict: Verdict, now: Tick) -> Outcome {
+        if !verdict.timed_out {
+            verdict.outcome
+        } else if self.expiry.explains_timeout(now) {
+            self.cut_short(self.expiry.blames_before, now)
+        } else if verdict.outcome == Outcome::Ignored {
+            self.cut_short(Tick::ZERO, now)
+        } else {
+            verdict.outcome
+        }
+    }
+
+    /// A caller can make any call end early, so that alone must never open the breaker.
+    #[cold]
+    fn cut_short(&self, blames_before: Tick, now: Tick) -> Outcome {
+        let ran_for = self.ran_for(now);
+        let hung = || {
+            let (latest_success, usual) = self.breaker.0.successes.latest();
+            latest_success <= self.began && ran_for >= usual.saturating_mul(HANG_FACTOR)
+        };
+        let had_its_chance = self.began != Tick::ZERO && self.began < blames_before;
+        if had_its_chance || (self.head.is_none() && ran_for >= SHORTEST_HANG && hung()) {
+            Outcome::Failure(FailureKind::Timeout)
+        } else {
+            Outcome::Ignored
+        }
+    }
+}
+
+impl Permit for BreakerPermit {
+    #[inline]
+    fn polled(&mut self, turn: &Turn, pending: bool) {
+        if pending && turn.queued() {
+            self.began = Tick::ZERO;
+        } else if self.began != Tick::ZERO {
+            self.began = self.began.max(turn.upload());
+        } else if pending {
+            self.began = turn.time();
+        }
+    }
+
+    #[cold]
+    fn cancelled(&mut self, turn: &Turn) {
+        self.polled(turn, false);
+        let now = Tick::now();
+        self.settle(self.cut_short(context::cut_blames_before(), now), now);
+    }
+}
+
+impl Follower for BreakerPermit {
+    fn head(&mut self, shape: Shape, verdict: impl FnOnce() -> Verdict) -> bool {
+        let now = Tick::now();
+        let outcome = self.judge(verdict(), now);
+        let is_trial = self.pass.is_some_and(|pass| pass.trial != 0);
+        if outcome != Outcome::Success || (is_trial && shape == Shape::OpenEnded) {
+            self.settle(outcome, now);
+            return false;
+        }
+        self.head = Some(self.ran_for(now));
+        true
+    }
+
+    #[inline]
+    fn poll_idle(&mut self, _: &mut Context<'_>) -> Poll<Cut> {
+        self.idle = true;
+        Poll::Pending
+    }
+
+    #[inline]
+    fn frame(&mut self) -> Option<Cut> {
+        self.idle = false;
+        None
+    }
+
+    #[inline]
+    fn end(&mut self, verdict: impl FnOnce() -> Verdict) {
+        let now = Tick::now();
+        self.settle(self.judge(verdict(), now), now);
+    }
+}
+
+impl BreakerPermit {
+    /// A response that is dropped unread stands by its head, unless a timeout is dropping it.
+    #[cold]
+    fn abandon(&mut self) {
+        let now = Tick::now();
+        let blames_before = context::cut_blames_before();
+        let outcome = match self.head {
+            Some(_) if self.idle && blames_before != Tick::ZERO => {
+                Outcome::Failure(FailureKind::Timeout)
+            }
+            Some(_) => Outcome::Success,
+            None => Outcome::Ignored,
+        };
+        self.settle(outcome, now);
+    }
+}
+
+impl Drop for BreakerPermit {
+    #[inline]
+    fn drop(&mut self) {
+        if self.pass.is_some() {
+            self.abandon();
+        }
+    }
+}

@@ -1,0 +1,35 @@
+use std::time::Duration;
+
+use seawall_core::{SettingError, Tuned, settings};
+
+const DEFAULT_LIMIT: u32 = 1024;
+
+settings! {
+    /// The settings of a [`Bulkhead`](crate::Bulkhead).
+    pub struct BulkheadSettings {
+        /// How many calls may be in progress. The default is 1,024, not counting open-ended
+        /// streams once their head has come. A limit that is set counts those too.
+        limit: Tuned<u32> = Tuned::Default,
+        /// How many more calls may wait. By default, as many as the limit.
+        queue: Tuned<u32> = Tuned::Default,
+        /// How long a call may wait. The default is 1 s.
+        wait: Duration = Duration::from_secs(1),
+        /// Counts the calls over the limit, and neither holds nor rejects them.
+        observe_only: bool = false,
+    }
+}
+
+impl BulkheadSettings {
+    /// Checks that the settings can work.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        SettingError::nonzero(self.limit.set(), "limit")
+    }
+
+    pub(crate) fn places(&self) -> u32 {
+        self.limit.or(DEFAULT_LIMIT).unwrap_or(u32::MAX)
+    }
+
+    pub(crate) fn queue_places(&self) -> u32 {
+        self.queue.or(self.places()).unwrap_or(0)
+    }
+}

@@ -1,0 +1,77 @@
+use std::task::{Context, Poll};
+
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::{Admission, BackPressureLayer, Policy, Reserve, ResponseFuture};
+use crate::BoxError;
+use crate::dispatch::Dispatch;
+use crate::protocol::Protocol;
+
+/// Applies the policy `A` to a service that speaks the protocol `P`.
+#[derive(Clone, Debug)]
+pub struct AdmitLayer<A, P> {
+    policy: A,
+    protocol: P,
+}
+
+impl<A, P> AdmitLayer<A, P> {
+    /// Every service that this layer makes shares `policy`'s state.
+    pub fn new(policy: A, protocol: P) -> Self {
+        AdmitLayer { policy, protocol }
+    }
+
+    /// Makes `poll_ready` wait until a call would be admitted, in place of rejecting in `call`.
+    /// This is for load balancers. The inner service need not be `Clone`.
+    pub fn back_pressure(self) -> BackPressureLayer<A, P>
+    where
+        A: Reserve,
+    {
+        BackPressureLayer { policy: self.policy, protocol: self.protocol }
+    }
+}
+
+impl<A: Clone, P: Clone, S> Layer<S> for AdmitLayer<A, P> {
+    type Service = Admit<A, P, S>;
+
+    #[inline]
+    fn layer(&self, inner: S) -> Admit<A, P, S> {
+        Admit { policy: self.policy.clone(), protocol: self.protocol.clone(), inner }
+    }
+}
+
+/// The service of an [`AdmitLayer`]. It is always ready, and decides in `call`.
+#[derive(Clone, Debug)]
+pub struct Admit<A, P, S> {
+    policy: A,
+    protocol: P,
+    inner: S,
+}
+
+impl<A, P, S, Req> Service<Req> for Admit<A, P, S>
+where
+    A: Policy<Req>,
+    P: Protocol<S::Response>,
+    S: Service<Req, Error: Into<BoxError>> + Clone,
+{
+    type Response = P::Followed<A::Permit>;
+    type Error = BoxError;
+    type Future = ResponseFuture<Dispatch<S, Req, S::Future>, A::Permit, A::Wait, P>;
+
+    #[inline]
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn call(&mut self, request: Req) -> Self::Future {
+        let (permit, wait, call) = match self.policy.admit(&request) {
+            Admission::Go(permit) => (permit, None, Dispatch::start(&mut self.inner, request)),
+            Admission::Wait(wait) => {
+                (None, Some(Box::new(wait)), Dispatch::later(self.inner.clone(), request))
+            }
+            Admission::Reject(rejection) => (None, None, Dispatch::failed(rejection)),
+        };
+        ResponseFuture::new(call, permit, wait, self.protocol.clone())
+    }
+}

@@ -1,0 +1,103 @@
+//! The layer, service and future of every pattern that lets a call in, holds it, or refuses it.
+//!
+//! Such a pattern implements [`Policy`], and gets the tower contract from [`AdmitLayer`]. With
+//! [`Reserve`] it also gets [back pressure](AdmitLayer::back_pressure).
+
+mod back_pressure;
+mod future;
+mod layer;
+
+use std::convert::Infallible;
+use std::marker::PhantomData;
+use std::task::{Context, Poll};
+
+pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
+pub use future::ResponseFuture;
+pub use layer::{Admit, AdmitLayer};
+
+use crate::Rejection;
+use crate::meter::{Event, Meter};
+use crate::protocol::Follower;
+use crate::turn::Turn;
+
+/// Decides on each request. Clones share their state.
+pub trait Policy<Req>: Clone {
+    /// What an admitted call holds.
+    type Permit: Permit;
+    /// A place in the policy's queue, or [`NoWait`].
+    type Wait: Wait<Permit = Self::Permit>;
+
+    /// Decides without blocking.
+    fn admit(&self, request: &Req) -> Admission<Self::Permit, Self::Wait>;
+}
+
+/// A policy's decision.
+#[derive(Debug)]
+pub enum Admission<Permit, Wait> {
+    /// The call goes ahead, holding the permit if there is one.
+    Go(Option<Permit>),
+    /// The call waits.
+    Wait(Wait),
+    /// The call is refused.
+    Reject(Rejection),
+}
+
+impl<Permit, Wait> Admission<Permit, Wait> {
+    /// Admits a call, and counts it.
+    #[inline]
+    pub fn grant(meter: &Meter, permit: Permit) -> Self {
+        meter.count(Event::Admitted);
+        Admission::Go(Some(permit))
+    }
+
+    /// Refuses a call and counts it, or lets it go ahead if the stage only observes.
+    #[cold]
+    pub fn refuse(meter: &Meter, rejection: Rejection) -> Self {
+        meter.enforce(rejection).map_or(Admission::Go(None), Admission::Reject)
+    }
+}
+
+/// A reservation, released on drop. It follows the response to its end.
+pub trait Permit: Follower {
+    /// The inner future was polled, and is `pending` or done.
+    #[inline]
+    fn polled(&mut self, _turn: &Turn, _pending: bool) {}
+
+    /// The inner future was dropped before it was done.
+    #[inline]
+    fn cancelled(&mut self, _turn: &Turn) {}
+}
+
+impl Permit for () {}
+
+/// A place in a queue, given up on drop.
+pub trait Wait {
+    /// What the call holds once it is admitted.
+    type Permit;
+
+    /// Is ready when the call is admitted or refused.
+    fn poll_wait(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Self::Permit>, Rejection>>;
+}
+
+/// The [`Policy::Wait`] of a policy that has no queue.
+#[derive(Debug)]
+pub struct NoWait<Permit>(Infallible, PhantomData<fn() -> Permit>);
+
+impl<Permit> Wait for NoWait<Permit> {
+    type Permit = Permit;
+
+    fn poll_wait(&mut self, _: &mut Context<'_>) -> Poll<Result<Option<Permit>, Rejection>> {
+        match self.0 {}
+    }
+}
+
+/// `None` is a stage that is turned off.
+impl<Req, A: Policy<Req>> Policy<Req> for Option<A> {
+    type Permit = A::Permit;
+    type Wait = A::Wait;
+
+    #[inline]
+    fn admit(&self, request: &Req) -> Admission<A::Permit, A::Wait> {
+        self.as_ref().map_or(Admission::Go(None), |policy| policy.admit(request))
+    }
+}

@@ -1,0 +1,177 @@
+//! What a call inherits from the request that is being handled.
+//!
+//! A layer enters the context around each poll of its inner future, so outbound calls anywhere in
+//! a handler see it. A spawned task does not, unless it is wrapped in [`inherit`]:
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! use std::time::Duration;
+//! use seawall_core::context;
+//!
+//! let left = context::within(Duration::from_secs(2), async {
+//!     tokio::spawn(context::inherit(async { context::time_left() })).await.unwrap()
+//! });
+//! assert!(left.await.unwrap() <= Duration::from_secs(2));
+//! # }
+//! ```
+
+use std::cell::Cell;
+use std::future::{Future, IntoFuture};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::thread::LocalKey;
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+
+use crate::time::Tick;
+
+thread_local! {
+    static CURRENT: Cell<CallContext> = const { Cell::new(CallContext::NONE) };
+    static CUT: Cell<Tick> = const { Cell::new(Tick::ZERO) };
+}
+
+/// When a whole call must be over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expiry {
+    /// The moment itself.
+    pub at: Tick,
+    /// Work that began before this had a fair chance, so the expiry is its failure. It is
+    /// [`Tick::ZERO`] when the caller chose the deadline, which proves nothing.
+    pub blames_before: Tick,
+}
+
+impl Expiry {
+    /// No deadline.
+    pub const NONE: Expiry = Expiry { at: Tick::NEVER, blames_before: Tick::ZERO };
+
+    /// A limit that this program set. It blames work that had half of it or more.
+    #[inline]
+    pub fn own(start: Tick, limit: Duration) -> Expiry {
+        Expiry { at: start + limit, blames_before: start + limit / 2 }
+    }
+
+    /// A limit that the caller set.
+    #[inline]
+    pub fn callers(start: Tick, limit: Duration) -> Expiry {
+        Expiry { at: start + limit, blames_before: Tick::ZERO }
+    }
+
+    /// Whichever comes first.
+    #[inline]
+    pub fn earlier(self, other: Expiry) -> Expiry {
+        if other.at < self.at { other } else { self }
+    }
+
+    /// Whether there is a deadline.
+    #[inline]
+    pub fn is_set(self) -> bool {
+        self.at != Tick::NEVER
+    }
+
+    /// Whether a timeout reported at `now` is this deadline, as enforced further downstream.
+    /// Each hop rounds the time left down and keeps a margin, so theirs comes a little early.
+    #[inline]
+    pub fn explains_timeout(self, now: Tick) -> bool {
+        self.at <= now + Duration::from_millis(25)
+    }
+}
+
+/// Everything that travels with a call.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CallContext {
+    /// The whole-call deadline.
+    pub expiry: Expiry,
+}
+
+impl CallContext {
+    const NONE: CallContext = CallContext { expiry: Expiry::NONE };
+
+    /// The context of the code that is running.
+    #[inline]
+    pub fn current() -> CallContext {
+        CURRENT.get()
+    }
+
+    /// Runs `work` in this context.
+    #[inline]
+    pub fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+        scoped(&CURRENT, self, work)
+    }
+
+    /// Runs `future` in this context.
+    pub fn scope<F: IntoFuture>(self, future: F) -> Scoped<F::IntoFuture> {
+        Scoped { context: self, future: future.into_future() }
+    }
+}
+
+/// The time until the current deadline, if there is one.
+pub fn time_left() -> Option<Duration> {
+    let expiry = CallContext::current().expiry;
+    expiry.is_set().then(|| expiry.at.since(Tick::now()))
+}
+
+/// Gives `future` the current context, wherever it later runs.
+pub fn inherit<F: IntoFuture>(future: F) -> Scoped<F::IntoFuture> {
+    CallContext::current().scope(future)
+}
+
+/// Frees `future` from the current context, for work that should outlast the request.
+pub fn detach<F: IntoFuture>(future: F) -> Scoped<F::IntoFuture> {
+    CallContext::NONE.scope(future)
+}
+
+/// Makes the protected calls in `future` end within `limit` from now, or sooner if they must.
+pub fn within<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture> {
+    let mut context = CallContext::current();
+    context.expiry = context.expiry.earlier(Expiry::callers(Tick::now(), limit));
+    context.scope(future)
+}
+
+/// Drops timed-out work in `drop_work`, so that the layers inside can tell it from a hang-up.
+pub fn cut(expiry: Expiry, drop_work: impl FnOnce()) {
+    scoped(&CUT, expiry.blames_before, drop_work);
+}
+
+/// [`Expiry::blames_before`] of the timeout that is dropping the current work, if one is.
+pub fn cut_blames_before() -> Tick {
+    CUT.get()
+}
+
+#[inline]
+fn scoped<T: Copy, R>(key: &'static LocalKey<Cell<T>>, value: T, work: impl FnOnce() -> R) -> R {
+    struct Restore<'a, T: Copy>(&'a Cell<T>, T);
+
+    impl<T: Copy> Drop for Restore<'_, T> {
+        #[inline]
+        fn drop(&mut self) {
+            self.0.set(self.1);
+        }
+    }
+
+    key.with(|cell| {
+        let _restore = Restore(cell, cell.replace(value));
+        work()
+    })
+}
+
+pin_project! {
+    /// A future that runs in a [`CallContext`].
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless polled"]
+    pub struct Scoped<F> {
+        context: CallContext,
+        #[pin]
+        future: F,
+    }
+}
+
+impl<F: Future> Future for Scoped<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        this.context.enter(|| this.future.poll(cx))
+    }
+}

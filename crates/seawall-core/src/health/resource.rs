@@ -1,0 +1,216 @@
+//! One named thing whose health and numbers are tracked.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::changes::{Announcement, Feed};
+use super::ledger::Ledger;
+use super::{Registry, Side, Status};
+use crate::meter::{Event, StageSnapshot, Tally};
+use crate::publisher::{Publication, Publisher};
+use crate::time::Tick;
+
+/// A dependency or a server in a [`Registry`]. Clones are the same resource.
+///
+/// A name converts into a resource with a registry of its own, for a layer that is used alone.
+#[derive(Clone)]
+pub struct Resource(Arc<Inner>);
+
+struct Inner {
+    name: Arc<str>,
+    side: Side,
+    registered: AtomicBool,
+    critical: AtomicBool,
+    /// The ledger's `down_span`, for guards to read without the lock.
+    down_from: AtomicU64,
+    down_until: AtomicU64,
+    publication: Publication,
+    ledger: Mutex<Ledger>,
+    tallies: Mutex<Vec<Arc<Tally>>>,
+    feed: Arc<Feed>,
+    publisher: Arc<Publisher>,
+}
+
+/// A resource at one moment.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ResourceSnapshot {
+    /// Its name.
+    pub name: Arc<str>,
+    /// Whether it is a dependency or a server.
+    pub side: Side,
+    /// Whether the service is unready while it is down.
+    pub critical: bool,
+    /// Its health, and why.
+    pub status: Status,
+    /// The numbers of each stage, by the stage's name.
+    pub stages: BTreeMap<&'static str, StageSnapshot>,
+}
+
+impl ResourceSnapshot {
+    /// How often `event` has happened in `stage`.
+    pub fn count(&self, stage: &str, event: Event) -> u64 {
+        self.stages.get(stage).and_then(|stage| stage.counts.get(&event)).copied().unwrap_or(0)
+    }
+
+    /// The level called `name` in `stage`, if it has one.
+    pub fn gauge(&self, stage: &str, name: &str) -> Option<f64> {
+        self.stages.get(stage)?.gauges.get(name).copied()
+    }
+}
+
+impl Resource {
+    pub(super) fn new(
+        side: Side,
+        name: Arc<str>,
+        feed: Arc<Feed>,
+        publisher: Arc<Publisher>,
+    ) -> Resource {
+        Resource(Arc::new(Inner {
+            name,
+            side,
+            registered: AtomicBool::new(false),
+            critical: AtomicBool::new(false),
+            down_from: AtomicU64::new(0),
+            down_until: AtomicU64::new(0),
+            publication: Publication::default(),
+            ledger: Mutex::default(),
+            tallies: Mutex::default(),
+            feed,
+            publisher,
+        }))
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its name, without a copy.
+    pub fn shared_name(&self) -> Arc<str> {
+        self.0.name.clone()
+    }
+
+    /// Whether it is a dependency or a server.
+    pub fn side(&self) -> Side {
+        self.0.side
+    }
+
+    /// False while the name has only been [expected](Registry::expect).
+    #[inline]
+    pub fn is_registered(&self) -> bool {
+        self.0.registered.load(Relaxed)
+    }
+
+    pub(super) fn register(self) -> Resource {
+        self.0.registered.store(true, Relaxed);
+        self
+    }
+
+    /// Whether the service is unready while this is down.
+    pub fn is_critical(&self) -> bool {
+        self.0.critical.load(Relaxed)
+    }
+
+    /// Declares whether the service is unready while this is down. By default it is not.
+    pub fn set_critical(&self, critical: bool) {
+        if self.0.critical.swap(critical, Relaxed) != critical {
+            self.0.feed.stir();
+        }
+    }
+
+    /// Its health now: the manual override if there is one, or else the worst of its signals.
+    pub fn status(&self) -> Status {
+        self.edit(|_| ()).status().clone()
+    }
+
+    /// If it is down, until when. That is [`Tick::NEVER`] if no end is known. This takes no lock,
+    /// and reads no clock while all is well.
+    #[inline]
+    pub fn down_until(&self) -> Option<Tick> {
+        let until = Tick(self.0.down_until.load(Relaxed));
+        let span = || Tick(self.0.down_from.load(Relaxed))..until;
+        (until != Tick::ZERO && span().contains(&Tick::now())).then_some(until)
+    }
+
+    /// Overrides every signal until [`clear_override`](Self::clear_override), or until `expiry`
+    /// has passed. It steers guards and readiness. It does not open or close a breaker.
+    pub fn set_override(&self, status: Status, expiry: Option<Duration>) {
+        let until = expiry.map_or(Tick::NEVER, |expiry| Tick::now() + expiry);
+        self.edit(|ledger| ledger.manual = Some((status, until)));
+        self.touch();
+    }
+
+    /// Lets the signals decide again.
+    pub fn clear_override(&self) {
+        self.edit(|ledger| ledger.manual = None);
+        self.touch();
+    }
+
+    /// Its health and numbers now.
+    pub fn snapshot(&self) -> ResourceSnapshot {
+        let mut stages = BTreeMap::new();
+        let tallies = self.0.tallies.lock().clone();
+        tallies.iter().for_each(|tally| tally.add_to(&mut stages));
+        let (name, side, critical) = (self.shared_name(), self.side(), self.is_critical());
+        ResourceSnapshot { name, side, critical, status: self.status(), stages }
+    }
+
+    /// Changes the ledger, and tells guards and subscribers what follows from it.
+    pub(super) fn edit(&self, change: impl FnOnce(&mut Ledger)) -> Announcement {
+        let mut ledger = self.0.ledger.lock();
+        change(&mut ledger);
+        let now = Tick::now();
+        let (from, until) = ledger.down_span(now);
+        self.0.down_from.store(from.0, Relaxed);
+        self.0.down_until.store(until.0, Relaxed);
+        self.0.feed.expect_change_at(ledger.next_expiry(now));
+        let status = ledger.status(now);
+        let previous = std::mem::replace(&mut ledger.announced, status.clone());
+        self.0.feed.announce(self, previous, status)
+    }
+
+    pub(crate) fn changes_within(&self, span: Duration) -> bool {
+        let now = Tick::now();
+        self.0.ledger.lock().next_expiry(now) <= now + span
+    }
+
+    pub(crate) fn add_tally(&self, tally: Arc<Tally>) {
+        self.0.tallies.lock().push(tally);
+    }
+
+    pub(crate) fn publication(&self) -> &Publication {
+        &self.0.publication
+    }
+
+    /// Has the metrics published soon.
+    #[inline]
+    pub(crate) fn touch(&self) {
+        if !self.0.publication.is_busy() {
+            self.0.publisher.enlist(self);
+        }
+    }
+}
+
+impl From<&str> for Resource {
+    fn from(name: &str) -> Resource {
+        Registry::new().resource(name)
+    }
+}
+
+impl From<&Resource> for Resource {
+    fn from(resource: &Resource) -> Resource {
+        resource.clone()
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Resource").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,38 @@
+//! Telling requests apart, for limits and breakers that keep state per key.
+
+use std::hash::{Hash, Hasher};
+
+/// What a rule's `key` names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum KeyBy {
+    /// The caller's address. IPv6 addresses count by their /64 network.
+    Ip,
+    /// The host and port that the request is for.
+    Host,
+}
+
+/// Finds a request's key. A closure `Fn(&Req) -> Option<impl Hash>` is one, and ignores `by`.
+pub trait Keys<Req>: Clone {
+    /// Feeds the key to `sink`. Returns false if the request has none.
+    fn write_key(&self, request: &Req, by: &KeyBy, sink: &mut impl Hasher) -> bool;
+}
+
+impl<Req, K: Hash, F: Fn(&Req) -> Option<K> + Clone> Keys<Req> for F {
+    #[inline]
+    fn write_key(&self, request: &Req, _: &KeyBy, sink: &mut impl Hasher) -> bool {
+        self(request).map(|key| key.hash(sink)).is_some()
+    }
+}
+
+/// Finds no key in any request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NoKeys;
+
+impl<Req> Keys<Req> for NoKeys {
+    #[inline]
+    fn write_key(&self, _: &Req, _: &KeyBy, _: &mut impl Hasher) -> bool {
+        false
+    }
+}

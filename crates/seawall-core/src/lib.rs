@@ -1,0 +1,38 @@
+//! What every Seawall layer shares.
+//!
+//! Applications meet the [`Registry`], the [`Rejection`], the [`context`] and the per-call
+//! [`report()`]. The public modules beyond those are the parts that a pattern is built from.
+
+#![forbid(unsafe_code)]
+
+pub mod admit;
+pub mod context;
+pub mod dispatch;
+mod error;
+pub mod gate;
+mod health;
+pub mod key;
+pub mod key_map;
+pub mod meter;
+pub mod protocol;
+mod publisher;
+mod rejection;
+pub mod report;
+pub mod settings;
+pub mod shared;
+mod sync;
+pub mod time;
+pub mod turn;
+mod verdict;
+
+pub use error::{BoxError, CallerFault, chain, find};
+pub use health::{
+    Announcement, Change, Changes, Check, Health, Registry, Resource, ResourceSnapshot, Side,
+    Signal, Status,
+};
+pub use metrics;
+pub use protocol::Plain;
+pub use rejection::{Rejection, RejectionKind};
+pub use report::{Report, report};
+pub use settings::{Percent, Rate, SettingError, Size, Tuned};
+pub use verdict::{FailureKind, Outcome, Verdict};

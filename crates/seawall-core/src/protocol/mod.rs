@@ -1,0 +1,43 @@
+//! What requests and responses mean. Patterns know nothing of HTTP: they ask a protocol.
+//!
+//! [`Protocol`] reads responses, and is all that most layers need. [`Deadlines`], [`Uploads`] and
+//! [`Replay`] add what timeouts and retries need to know of requests.
+
+mod follower;
+mod plain;
+mod requests;
+
+use std::error::Error;
+
+pub use follower::{Cut, Follower, Shape};
+pub use plain::{Classify, Plain};
+pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
+
+use crate::Verdict;
+
+/// Reads responses of type `Res`, and errors.
+pub trait Protocol<Res>: Clone {
+    /// A response that carries `F` along until its body ends.
+    type Followed<F: Follower>;
+
+    /// What the response says so far. Its body may yet turn a success into a failure.
+    fn classify(&self, response: &Res) -> Verdict;
+
+    /// What the error says.
+    fn classify_error(&self, error: &(dyn Error + 'static)) -> Verdict;
+
+    /// Attaches `follower` to the response, or ends it at once if the response is complete.
+    fn follow<F: Follower>(&self, response: Res, follower: Option<F>) -> Self::Followed<F>;
+}
+
+/// Lets a response of type `Alt` stand in for one of type `Res`.
+pub trait Substitute<Res, Alt>: Protocol<Res> {
+    /// Either of the two.
+    type Either;
+
+    /// The real response.
+    fn primary(&self, response: Res) -> Self::Either;
+
+    /// The stand-in, marked as such if the protocol has a way to.
+    fn substitute(&self, response: Alt) -> Self::Either;
+}

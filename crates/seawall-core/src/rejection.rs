@@ -1,0 +1,125 @@
+//! The one error that Seawall itself raises.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{FailureKind, Verdict};
+
+/// Why a call was refused or cut off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RejectionKind {
+    /// A quota is used up.
+    RateLimited,
+    /// The concurrency limit and its queue are full, or the wait ran out.
+    BulkheadFull,
+    /// The circuit breaker is open.
+    BreakerOpen,
+    /// A guard found a dependency down.
+    DependencyDown,
+    /// An attempt's response did not begin in time.
+    Timeout,
+    /// The dependency stopped sending or reading a body.
+    Stalled,
+    /// The caller stopped sending the request's body.
+    UploadStalled,
+    /// The time for the whole call ran out.
+    Deadline,
+}
+
+impl RejectionKind {
+    /// Whether time ran out, as opposed to a refusal.
+    pub fn is_timeout(self) -> bool {
+        matches!(self, Self::Timeout | Self::Stalled | Self::UploadStalled | Self::Deadline)
+    }
+
+    /// A short phrase that names no resource, and so is fit to show to any caller.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::RateLimited => "the rate limit is exceeded",
+            Self::BulkheadFull => "too many calls are in progress",
+            Self::BreakerOpen => "calls are paused after repeated failures",
+            Self::DependencyDown => "a required dependency is down",
+            Self::Timeout => "no response came in time",
+            Self::Stalled => "the transfer stalled",
+            Self::UploadStalled => "the request body stopped arriving",
+            Self::Deadline => "the deadline passed",
+        }
+    }
+}
+
+/// A call that Seawall refused or cut off. [`find`](crate::find) it in any error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    kind: RejectionKind,
+    resource: Arc<str>,
+    retry_after: Option<Duration>,
+    sent: bool,
+    blamed: bool,
+}
+
+impl Rejection {
+    /// A rejection of a request that was not sent.
+    pub fn new(kind: RejectionKind, resource: impl Into<Arc<str>>) -> Rejection {
+        let blamed = matches!(kind, RejectionKind::Timeout | RejectionKind::Stalled);
+        Rejection { kind, resource: resource.into(), retry_after: None, sent: false, blamed }
+    }
+
+    /// Says when another try is worthwhile.
+    pub fn with_retry_after(mut self, wait: impl Into<Option<Duration>>) -> Rejection {
+        self.retry_after = wait.into();
+        self
+    }
+
+    /// Says whether the request may have reached the dependency.
+    pub fn with_sent(mut self, sent: bool) -> Rejection {
+        self.sent = sent;
+        self
+    }
+
+    /// Says whether a timeout is the dependency's failure.
+    pub fn with_blame(mut self, blamed: bool) -> Rejection {
+        self.blamed = blamed;
+        self
+    }
+
+    /// Why the call was rejected.
+    pub fn kind(&self) -> RejectionKind {
+        self.kind
+    }
+
+    /// The resource that rejected it. For a guard, the one that is down.
+    pub fn resource(&self) -> &str {
+        &self.resource
+    }
+
+    /// When another try is worthwhile, if that is known.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
+    }
+
+    /// Whether any attempt may have reached the dependency.
+    pub fn was_sent(&self) -> bool {
+        self.sent
+    }
+
+    /// What this means to the layers further out.
+    pub fn verdict(&self) -> Verdict {
+        match self.kind {
+            RejectionKind::Deadline if self.blamed => Verdict::failure(FailureKind::Timeout),
+            RejectionKind::Deadline => Verdict::cancelled(),
+            _ if self.blamed => Verdict::failure(FailureKind::Timeout).transient(),
+            _ if self.sent => Verdict::ignored(),
+            _ => Verdict::ignored().unsent(),
+        }
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.resource, self.kind.describe())
+    }
+}
+
+impl std::error::Error for Rejection {}

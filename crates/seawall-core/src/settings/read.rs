@@ -1,0 +1,207 @@
+//! How each type of setting is written in a rules file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Percent, Rate, Size, Tuned};
+
+/// A value in a rules file.
+pub trait Field: Sized {
+    /// Reads it.
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error>;
+
+    /// What `true` stands for where the value is optional.
+    fn turned_on() -> Option<Self> {
+        None
+    }
+}
+
+/// Makes [`Field`]s of types whose own `Deserialize` is right for rules.
+#[macro_export]
+macro_rules! plain_fields {
+    ($($type:ty),*) => {$(
+        impl $crate::settings::read::Field for $type {
+            fn read<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                serde::Deserialize::deserialize(input)
+            }
+        }
+    )*};
+}
+
+plain_fields!(bool, u32, f64, String, crate::key::KeyBy);
+
+/// Reads text through `parse`. An error says what was `expected`.
+pub fn text<'de, D: Deserializer<'de>, T>(
+    input: D,
+    expected: &'static str,
+    parse: fn(&str) -> Option<T>,
+) -> Result<T, D::Error> {
+    struct Text<T>(&'static str, fn(&str) -> Option<T>);
+
+    impl<T> Visitor<'_> for Text<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(self.0)
+        }
+
+        fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+            self.1(text.trim()).ok_or_else(|| E::custom(format!("{text:?} is not {}", self.0)))
+        }
+    }
+
+    input.deserialize_any(Text(expected, parse))
+}
+
+fn duration(text: &str) -> Option<Duration> {
+    // To the parser "M" is a month, and to people a minute. It would be a guess either way.
+    let mut units = text.split(|c: char| !c.is_alphabetic());
+    if units.any(|unit| unit == "M") {
+        return None;
+    }
+    humantime::parse_duration(&text.to_lowercase()).ok()
+}
+
+fn rate(text: &str) -> Option<Rate> {
+    let (count, period) = text.split_once('/')?;
+    let period = period.trim();
+    let counted = period.starts_with(|c: char| c.is_ascii_digit());
+    let period = if counted { duration(period) } else { duration(&format!("1{period}")) }?;
+    Some(Rate::new(count.trim().replace('_', "").parse().ok()?, period))
+}
+
+impl Field for Duration {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        text(input, r#"a time with its unit, such as "250ms", "5s" or "2min""#, duration)
+    }
+}
+
+impl Field for Rate {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        text(input, r#"a rate in whole calls, such as "100/s", "5/min" or "20/10s""#, rate)
+    }
+}
+
+impl Field for Percent {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        text(input, r#"a percentage, such as "50%""#, |text| {
+            text.strip_suffix('%')?.trim_end().parse().ok().map(Percent)
+        })
+    }
+}
+
+impl Field for Size {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        text(input, r#"a size with its unit, such as "64KiB""#, |text| {
+            let size = text.parse::<bytesize::ByteSize>().ok()?;
+            text.ends_with(char::is_alphabetic).then_some(Size(size.as_u64()))
+        })
+    }
+}
+
+/// Gives a [`Field`] the `Deserialize` that containers ask for.
+struct Item<T>(T);
+
+impl<'de, T: Field> Deserialize<'de> for Item<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        T::read(input).map(Item)
+    }
+}
+
+impl<K: Ord + for<'de> Deserialize<'de>, T: Field> Field for BTreeMap<K, T> {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let items = BTreeMap::<K, Item<T>>::deserialize(input)?;
+        Ok(items.into_iter().map(|(key, Item(value))| (key, value)).collect())
+    }
+}
+
+/// A value, a list of them, or a boolean in their place.
+enum Written<T> {
+    Switch(bool),
+    One(T),
+    Many(Vec<T>),
+}
+
+struct WrittenVisitor<T> {
+    lists: bool,
+    value: PhantomData<T>,
+}
+
+impl<T: Field> Written<T> {
+    fn read<'de, D: Deserializer<'de>>(input: D, lists: bool) -> Result<Self, D::Error> {
+        input.deserialize_any(WrittenVisitor { lists, value: PhantomData })
+    }
+}
+
+macro_rules! visit_scalars {
+    ($($method:ident($type:ty)),*) => {$(
+        fn $method<E: Error>(self, value: $type) -> Result<Written<T>, E> {
+            T::read(value.into_deserializer()).map(Written::One)
+        }
+    )*};
+}
+
+impl<'de, T: Field> Visitor<'de> for WrittenVisitor<T> {
+    type Value = Written<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a setting, or false")
+    }
+
+    fn visit_bool<E: Error>(self, on: bool) -> Result<Written<T>, E> {
+        Ok(Written::Switch(on))
+    }
+
+    visit_scalars!(visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Written<T>, A::Error> {
+        T::read(MapAccessDeserializer::new(map)).map(Written::One)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Written<T>, A::Error> {
+        if !self.lists {
+            return Err(Error::custom("takes one value, not a list"));
+        }
+        let items = Vec::<Item<T>>::deserialize(SeqAccessDeserializer::new(list))?;
+        Ok(Written::Many(items.into_iter().map(|Item(value)| value).collect()))
+    }
+}
+
+/// One value stands for a list of one, and `false` for an empty list.
+impl<T: Field> Field for Vec<T> {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match Written::read(input, true)? {
+            Written::Switch(true) => Err(Error::custom("has no default, so give a value or false")),
+            Written::Switch(false) => Ok(Vec::new()),
+            Written::One(value) => Ok(vec![value]),
+            Written::Many(values) => Ok(values),
+        }
+    }
+}
+
+impl<T: Field> Field for Tuned<T> {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(match Written::read(input, false)? {
+            Written::Switch(true) => Tuned::Default,
+            Written::One(value) => Tuned::Set(value),
+            _ => Tuned::Off,
+        })
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match Tuned::read(input)? {
+            Tuned::Default => T::turned_on()
+                .map(Some)
+                .ok_or_else(|| Error::custom("cannot be just true, so give a value or false")),
+            tuned => Ok(tuned.set()),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! An `Arc` whose clones and drops do not write to memory that other threads use.
+//!
+//! Hosts clone a service for every request, and every future keeps its layer's state. With a
+//! plain `Arc`, those reference counts cost more than the patterns do, and all cores fight over
+//! them. So a dropped [`Shared`] parks its reference in a small cache of the current thread, and
+//! the next clone there takes it back.
+//!
+//! A parked reference keeps the state alive until its slot is needed or the thread ends. Hence a
+//! `Shared` is for small state of fixed size only, and never owns a table, a task or user code.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const SLOTS: usize = 32;
+const DEPTH: usize = 4;
+
+/// State that can be [`Shared`]. Implement it with [`shareable!`](crate::shareable).
+pub trait Shareable: Sized + 'static {
+    #[doc(hidden)]
+    fn with_cache<R>(visit: impl FnOnce(&Cache<Self>) -> R) -> Option<R>;
+}
+
+/// Gives a type the per-thread cache that [`Shared`](crate::shared::Shared) needs.
+#[macro_export]
+macro_rules! shareable {
+    ($state:ty) => {
+        impl $crate::shared::Shareable for $state {
+            #[inline]
+            fn with_cache<R>(visit: impl FnOnce(&$crate::shared::Cache<Self>) -> R) -> Option<R> {
+                ::std::thread_local! {
+                    static CACHE: $crate::shared::Cache<$state> =
+                        const { $crate::shared::Cache::empty() };
+                }
+                CACHE.try_with(visit).ok()
+            }
+        }
+    };
+}
+
+#[doc(hidden)]
+pub struct Cache<T>([Slot<T>; SLOTS]);
+
+impl<T> Cache<T> {
+    pub const fn empty() -> Self {
+        Cache([const { Slot::empty() }; SLOTS])
+    }
+}
+
+/// A stack of references, all to the state whose id is `owner`.
+struct Slot<T> {
+    owner: Cell<usize>,
+    len: Cell<usize>,
+    parked: [Cell<Option<Arc<Tagged<T>>>>; DEPTH],
+}
+
+impl<T> Slot<T> {
+    const fn empty() -> Self {
+        Slot { owner: Cell::new(0), len: Cell::new(0), parked: [const { Cell::new(None) }; DEPTH] }
+    }
+
+    #[inline]
+    fn take(&self, id: usize) -> Option<Arc<Tagged<T>>> {
+        let top = self.len.get().wrapping_sub(1);
+        let parked = self.parked.get(top).filter(|_| self.owner.get() == id)?;
+        self.len.set(top);
+        parked.take()
+    }
+
+    #[inline]
+    fn park(&self, state: Arc<Tagged<T>>) {
+        let len = self.len.get();
+        match self.parked.get(len) {
+            Some(free) if self.owner.get() == state.id => {
+                self.len.set(len + 1);
+                free.set(Some(state));
+            }
+            _ => self.hand_over(state),
+        }
+    }
+
+    /// Gives the slot to `state`'s later drops, and releases `state` in the ordinary way.
+    #[cold]
+    fn hand_over(&self, state: Arc<Tagged<T>>) {
+        if self.owner.replace(state.id) != state.id {
+            self.len.set(0);
+            // Taken out first, because dropping the last reference may re-enter this cache.
+            drop(self.parked.each_ref().map(Cell::take));
+        }
+    }
+}
+
+/// The alignment keeps the reference counts off the cache line that every call reads.
+#[repr(align(64))]
+struct Tagged<T> {
+    id: usize,
+    state: T,
+}
+
+/// A reference to a layer's state. See the [module](self).
+pub struct Shared<T: Shareable>(Option<Arc<Tagged<T>>>);
+
+impl<T: Shareable> Shared<T> {
+    /// Shares `state`.
+    pub fn new(state: T) -> Self {
+        // Consecutive ids spread states evenly over the slots, which addresses would not.
+        static NEXT_ID: AtomicUsize = AtomicUsize::new(1);
+        Shared(Some(Arc::new(Tagged { id: NEXT_ID.fetch_add(1, Relaxed), state })))
+    }
+
+    #[inline]
+    fn arc(&self) -> &Arc<Tagged<T>> {
+        self.0.as_ref().expect("only drop takes the reference")
+    }
+}
+
+impl<T: Shareable> Clone for Shared<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        let arc = self.arc();
+        let parked = T::with_cache(|cache| cache.0[arc.id % SLOTS].take(arc.id)).flatten();
+        Shared(parked.or_else(|| Some(Arc::clone(arc))))
+    }
+}
+
+impl<T: Shareable> Drop for Shared<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(arc) = self.0.take() {
+            T::with_cache(|cache| cache.0[arc.id % SLOTS].park(arc));
+        }
+    }
+}
+
+impl<T: Shareable> Deref for Shared<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.arc().state
+    }
+}
+
+impl<T: Shareable + fmt::Debug> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Probe(usize, #[expect(dead_code, reason = "held to be counted")] Arc<()>);
+    shareable!(Probe);
+
+    #[test]
+    fn states_that_share_a_slot_never_mix_and_only_a_bounded_number_linger() {
+        let alive = Arc::new(());
+        let counted = alive.clone();
+        std::thread::spawn(move || {
+            let states: Vec<_> = (0..500).map(|n| Shared::new(Probe(n, counted.clone()))).collect();
+            let mut random = fastrand::Rng::with_seed(1);
+            let mut held = Vec::new();
+            for _ in 0..100_000 {
+                let n = random.usize(..states.len());
+                held.extend([states[n].clone(), states[n].clone()]);
+                assert!(held.iter().rev().take(2).all(|clone| (**clone).0 == n));
+                held.truncate(random.usize(..8));
+            }
+            drop((held, states));
+            assert!(Arc::strong_count(&counted) <= 2 + SLOTS);
+        })
+        .join()
+        .unwrap();
+        assert_eq!(Arc::strong_count(&alive), 1);
+    }
+}

@@ -1,0 +1,96 @@
+//! Notes that inner layers leave for outer ones during one poll.
+//!
+//! A future can only answer `Pending`, but an outer layer needs to know why: time in our own
+//! queue, or spent on the caller's upload, is not the dependency's latency. The notes also let
+//! a whole stack share one clock reading and one timer.
+
+use std::cell::Cell;
+
+use crate::time::Tick;
+
+struct Notes {
+    reading: Cell<Tick>,
+    wake_by: Cell<Tick>,
+    upload: Cell<Tick>,
+    queued: Cell<bool>,
+}
+
+thread_local! {
+    static NOTES: Notes = const {
+        Notes {
+            reading: Cell::new(Tick::ZERO),
+            wake_by: Cell::new(Tick::NEVER),
+            upload: Cell::new(Tick::ZERO),
+            queued: Cell::new(false),
+        }
+    };
+}
+
+/// One poll, or the drop, of an inner future. Begin it just before, and read it just after.
+#[derive(Debug)]
+pub struct Turn(());
+
+impl Turn {
+    /// Clears the notes.
+    #[inline]
+    pub fn begin() -> Turn {
+        NOTES.with(|notes| {
+            notes.reading.set(Tick::ZERO);
+            notes.wake_by.set(Tick::NEVER);
+            notes.upload.set(Tick::ZERO);
+            notes.queued.set(false);
+        });
+        Turn(())
+    }
+
+    /// Some moment of this turn: an inner layer's reading of the clock, or else a new one.
+    #[inline]
+    pub fn time(&self) -> Tick {
+        NOTES.with(|notes| {
+            if notes.reading.get() == Tick::ZERO {
+                notes.reading.set(Tick::now());
+            }
+            notes.reading.get()
+        })
+    }
+
+    /// Whether the call is held in one of our own queues.
+    #[inline]
+    pub fn queued(&self) -> bool {
+        NOTES.with(|notes| notes.queued.get())
+    }
+
+    /// Until when the request's upload accounts for the wait. [`Tick::ZERO`] if it does not.
+    #[inline]
+    pub fn upload(&self) -> Tick {
+        NOTES.with(|notes| notes.upload.get())
+    }
+
+    /// When an inner layer's timer wakes this task at the latest.
+    #[inline]
+    pub fn wake_by(&self) -> Tick {
+        NOTES.with(|notes| notes.wake_by.get())
+    }
+}
+
+/// Notes that the call is held in one of our own queues.
+#[inline]
+pub fn note_queued() {
+    NOTES.with(|notes| notes.queued.set(true));
+}
+
+/// Notes that the request's upload accounts for the wait until `until`.
+#[inline]
+pub fn note_upload(until: Tick) {
+    NOTES.with(|notes| notes.upload.set(until));
+}
+
+#[inline]
+pub(crate) fn note_wake(at: Tick) {
+    NOTES.with(|notes| notes.wake_by.set(at));
+}
+
+#[inline]
+pub(crate) fn withdraw_wake() {
+    note_wake(Tick::NEVER);
+}

@@ -1,0 +1,111 @@
+//! Answers from a value, a function or another service when a call fails or is rejected.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+//! use seawall_core::Plain;
+//! use seawall_fallback::Fallback;
+//! use tower::{Service, ServiceBuilder};
+//!
+//! let mut ranking = ServiceBuilder::new()
+//!     .layer(Fallback::value("ranking", vec![1, 2, 3]).layer(Plain::new()))
+//!     .service_fn(|_user: u32| async { Err::<Vec<u32>, _>("model not loaded") });
+//!
+//! assert_eq!(ranking.call(7).await?, [1, 2, 3]);
+//! # Ok(()) }
+//! ```
+//!
+//! It goes outermost, so that it runs once, after any retries. What the protocol calls the
+//! caller's own error, such as a 404, passes through. If the fallback fails too, the caller gets
+//! what the first call gave.
+
+#![forbid(unsafe_code)]
+
+mod future;
+mod service;
+mod strategy;
+
+use std::error::Error;
+
+use seawall_core::meter::Meter;
+use seawall_core::shared::Shared;
+use seawall_core::{Rejection, Resource, Verdict, find, shareable};
+
+pub use future::ResponseFuture;
+pub use service::{FallbackLayer, FallbackService};
+pub use strategy::{Backup, Function, Strategy, Value};
+
+/// Why a fallback is wanted.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Cause<'a> {
+    /// The protocol's reading of the failed call.
+    pub verdict: Verdict,
+    /// The error, unless the call gave a response that says it failed.
+    pub error: Option<&'a (dyn Error + Send + Sync + 'static)>,
+}
+
+impl<'a> Cause<'a> {
+    /// The rejection, if one of our own stages refused or cut off the call.
+    pub fn rejection(&self) -> Option<&'a Rejection> {
+        find(self.error?)
+    }
+}
+
+/// A way to answer failed calls.
+#[derive(Clone, Debug)]
+pub struct Fallback<T> {
+    state: Shared<State>,
+    strategy: T,
+}
+
+#[derive(Debug)]
+struct State {
+    meter: Meter,
+}
+
+shareable!(State);
+
+impl<T> Fallback<T> {
+    /// Answers by `strategy`, and reports as `resource`.
+    pub fn new(resource: impl Into<Resource>, strategy: T) -> Fallback<T> {
+        let meter = Meter::new(&resource.into(), "fallback");
+        Fallback { state: Shared::new(State { meter }), strategy }
+    }
+
+    /// Answers by another strategy, and goes on counting in the same place.
+    pub fn with<U>(&self, strategy: U) -> Fallback<U> {
+        Fallback { state: self.state.clone(), strategy }
+    }
+
+    /// The layer, for services that speak `protocol`.
+    pub fn layer<P>(&self, protocol: P) -> FallbackLayer<T, P>
+    where
+        T: Clone,
+    {
+        FallbackLayer { fallback: self.clone(), protocol }
+    }
+}
+
+impl<T> Fallback<Value<T>> {
+    /// Answers with a clone of `value`.
+    pub fn value(resource: impl Into<Resource>, value: T) -> Self {
+        Fallback::new(resource, Value(value.into()))
+    }
+}
+
+impl<F> Fallback<Function<F>> {
+    /// Answers with what the future from `function` gives.
+    pub fn function<Fut>(resource: impl Into<Resource>, function: F) -> Self
+    where
+        F: Fn(Cause<'_>) -> Fut,
+    {
+        Fallback::new(resource, Function(function))
+    }
+}
+
+impl<S> Fallback<Backup<S>> {
+    /// Sends the request to `service`, if it is idempotent or was never sent.
+    pub fn service(resource: impl Into<Resource>, service: S) -> Self {
+        Fallback::new(resource, Backup(service))
+    }
+}

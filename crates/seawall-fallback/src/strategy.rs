@@ -1,0 +1,140 @@
+//! Where a fallback's answer comes from.
+
+use std::future::{Future, Ready, ready};
+use std::sync::Arc;
+
+use seawall_core::BoxError;
+use seawall_core::dispatch::Dispatch;
+use seawall_core::protocol::Replay;
+use tower_service::Service;
+
+use crate::Cause;
+
+/// How much of a streamed body is kept for a backup service.
+const REPLAY_CAP: u64 = 256 * 1024;
+
+/// Makes the stand-in for a response to `Req`, in the protocol `P`.
+pub trait Strategy<Req, P>: Clone {
+    /// What a call keeps in case it fails.
+    type Kept;
+    /// The stand-in.
+    type Response;
+    /// Why there is no stand-in after all.
+    type Error: Into<BoxError>;
+    /// The making of the stand-in.
+    type Future: Future<Output = Result<Self::Response, Self::Error>>;
+
+    /// Runs before the first call. `None` means that this request has no fallback.
+    fn keep(&self, request: &mut Req, protocol: &P) -> Option<Self::Kept>;
+
+    /// Starts on the stand-in, unless there must be none for this cause.
+    fn start(kept: Self::Kept, cause: Cause<'_>, protocol: &P) -> Option<Self::Future>;
+
+    /// Whether the stand-in is itself a failure.
+    fn is_failure(_response: &Self::Response, _protocol: &P) -> bool {
+        false
+    }
+}
+
+/// See [`Fallback::value`](crate::Fallback::value).
+#[derive(Debug)]
+pub struct Value<T>(pub(crate) Arc<T>);
+
+impl<T> Clone for Value<T> {
+    fn clone(&self) -> Self {
+        Value(self.0.clone())
+    }
+}
+
+impl<T: Clone, Req, P> Strategy<Req, P> for Value<T> {
+    type Kept = Self;
+    type Response = T;
+    type Error = BoxError;
+    type Future = Ready<Result<T, BoxError>>;
+
+    #[inline]
+    fn keep(&self, _: &mut Req, _: &P) -> Option<Self> {
+        Some(self.clone())
+    }
+
+    fn start(kept: Self, _: Cause<'_>, _: &P) -> Option<Self::Future> {
+        Some(ready(Ok(T::clone(&kept.0))))
+    }
+}
+
+/// See [`Fallback::function`](crate::Fallback::function).
+#[derive(Clone, Debug)]
+pub struct Function<F>(pub(crate) F);
+
+impl<F, Fut, T, E, Req, P> Strategy<Req, P> for Function<F>
+where
+    F: Fn(Cause<'_>) -> Fut + Clone,
+    Fut: Future<Output = Result<T, E>>,
+    E: Into<BoxError>,
+{
+    type Kept = F;
+    type Response = T;
+    type Error = E;
+    type Future = Fut;
+
+    #[inline]
+    fn keep(&self, _: &mut Req, _: &P) -> Option<F> {
+        Some(self.0.clone())
+    }
+
+    fn start(function: F, cause: Cause<'_>, _: &P) -> Option<Fut> {
+        Some(function(cause))
+    }
+}
+
+/// See [`Fallback::service`](crate::Fallback::service).
+#[derive(Clone, Debug)]
+pub struct Backup<S>(pub(crate) S);
+
+impl<S, Req, P> Strategy<Req, P> for Backup<S>
+where
+    S: Service<Req, Error: Into<BoxError>> + Clone,
+    P: Replay<Req, S::Response>,
+{
+    /// The service, the request, and whether it is idempotent.
+    type Kept = (S, P::Kept, bool);
+    type Response = S::Response;
+    type Error = BoxError;
+    type Future = Dispatch<S, Req, S::Future>;
+
+    fn keep(&self, request: &mut Req, protocol: &P) -> Option<Self::Kept> {
+        Some((self.0.clone(), protocol.keep(request, REPLAY_CAP)?, protocol.is_idempotent(request)))
+    }
+
+    fn start(kept: Self::Kept, cause: Cause<'_>, protocol: &P) -> Option<Self::Future> {
+        let (mut service, mut request, idempotent) = kept;
+        let is_safe = idempotent || !cause.verdict.sent;
+        let request = is_safe.then(|| protocol.again(&mut request, 0))??;
+        Some(Dispatch::start(&mut service, request))
+    }
+
+    fn is_failure(response: &S::Response, protocol: &P) -> bool {
+        protocol.classify(response).outcome.is_fault()
+    }
+}
+
+/// `None` is a stage that is turned off.
+impl<T: Strategy<Req, P>, Req, P> Strategy<Req, P> for Option<T> {
+    type Kept = T::Kept;
+    type Response = T::Response;
+    type Error = T::Error;
+    type Future = T::Future;
+
+    #[inline]
+    fn keep(&self, request: &mut Req, protocol: &P) -> Option<T::Kept> {
+        self.as_ref()?.keep(request, protocol)
+    }
+
+    fn start(kept: T::Kept, cause: Cause<'_>, protocol: &P) -> Option<T::Future> {
+        T::start(kept, cause, protocol)
+    }
+
+    fn is_failure(response: &T::Response, protocol: &P) -> bool {
+        T::is_failure(response, protocol)
+    }
+}

@@ -1,0 +1,45 @@
+//! How many retries the recent successes have paid for.
+
+use seawall_core::time::Tick;
+
+/// How fast earnings above the reserve fade, in seconds. It is short, so that a blip on a busy
+/// client is covered, but an outage does not begin with a burst of saved-up retries.
+const MEMORY: f64 = 0.5;
+
+/// Successes only bump a counter. Their earnings are worked out here, when a retry is wanted.
+#[derive(Debug)]
+pub(crate) struct Budget {
+    ratio: f64,
+    full_reserve: f64,
+    reserve: f64,
+    recent: f64,
+    successes: u64,
+    settled: Tick,
+}
+
+impl Budget {
+    pub(crate) fn new(ratio: f64, reserve: u32, now: Tick) -> Budget {
+        let reserve = f64::from(reserve);
+        Budget { ratio, full_reserve: reserve, reserve, recent: 0.0, successes: 0, settled: now }
+    }
+
+    /// Pays for one retry, given how many `successes` there have ever been.
+    pub(crate) fn withdraw(&mut self, successes: u64, now: Tick) -> bool {
+        let earned = successes.saturating_sub(self.successes) as f64 * self.ratio;
+        let age = now.since(self.settled).as_secs_f64() / MEMORY;
+        (self.successes, self.settled) = (successes.max(self.successes), now.max(self.settled));
+
+        let refill = earned.min(self.full_reserve - self.reserve);
+        self.reserve += refill;
+        self.recent = self.recent * (-age).exp() + (earned - refill) / age.max(1.0);
+
+        // Ten successes at 10% must make a whole retry, whatever the rounding.
+        if self.recent + self.reserve < 1.0 - 1e-9 {
+            return false;
+        }
+        let from_recent = self.recent.min(1.0);
+        self.recent -= from_recent;
+        self.reserve -= 1.0 - from_recent;
+        true
+    }
+}

@@ -1,0 +1,198 @@
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+use seawall_core::dispatch::Dispatch;
+use seawall_core::meter::Event;
+use seawall_core::protocol::Replay;
+use seawall_core::time::{BoxTimer, Tick};
+use seawall_core::turn::Turn;
+use seawall_core::{BoxError, Outcome, Rejection, Verdict, report};
+use tower_service::Service;
+
+use crate::RetryLayer;
+use crate::state::Tries;
+
+/// How long a response head is held back to see whether its body begins with a failure.
+const LONGEST_LOOK_AHEAD: Duration = Duration::from_millis(100);
+
+/// A wait between attempts' futures. It is boxed, as most calls have none.
+struct Pause<Req, Res> {
+    until: Tick,
+    timer: BoxTimer,
+    holding: Holding<Req, Res>,
+}
+
+enum Holding<Req, Res> {
+    /// Looking ahead in a response.
+    Response(Res),
+    /// Backing off.
+    Request(Req),
+}
+
+impl<Req, Res> Pause<Req, Res> {
+    fn until(until: Tick, holding: Holding<Req, Res>) -> Option<Box<Self>> {
+        Some(Box::new(Pause { until, timer: BoxTimer::default(), holding }))
+    }
+}
+
+pin_project! {
+    /// The future of a [`RetryService`](crate::RetryService).
+    #[must_use = "futures do nothing unless polled"]
+    #[project = Projected]
+    pub struct ResponseFuture<S, Req, F, P, Kept, Res> {
+        #[pin]
+        call: Dispatch<S, Req, F>,
+        // What another attempt needs.
+        spare: Option<(S, Kept)>,
+        pause: Option<Box<Pause<Req, Res>>>,
+        tries: Tries,
+        layer: RetryLayer<P>,
+    }
+}
+
+impl<S, Req, F, P, Kept, Res> ResponseFuture<S, Req, F, P, Kept, Res> {
+    #[inline]
+    pub(crate) fn new(
+        call: Dispatch<S, Req, F>,
+        spare: Option<(S, Kept)>,
+        tries: Tries,
+        layer: RetryLayer<P>,
+    ) -> Self {
+        ResponseFuture { call, spare, pause: None, tries, layer }
+    }
+}
+
+/// What comes of an attempt: its result for the caller, or `None` if the call goes on.
+type Step<Res> = Option<Result<Res, BoxError>>;
+
+impl<S, Req, F, P> Projected<'_, S, Req, F, P, P::Kept, P::Peeked>
+where
+    S: Service<Req, Future = F, Error: Into<BoxError>> + Clone,
+    F: Future<Output = Result<S::Response, S::Error>>,
+    P: Replay<Req, S::Response>,
+{
+    #[inline]
+    fn poll_attempt(&mut self, cx: &mut Context<'_>) -> Poll<Step<P::Peeked>> {
+        let turn = Turn::begin();
+        let Poll::Ready(result) = self.call.as_mut().poll(cx) else {
+            if self.tries.began == Tick::ZERO && self.spare.is_some() {
+                self.tries.began = turn.time();
+            }
+            return Poll::Pending;
+        };
+        let RetryLayer { retry, protocol } = &*self.layer;
+        let response = match result {
+            Ok(response) => response,
+            Err(error) => {
+                let verdict = protocol.classify_error(&*error);
+                return Poll::Ready(self.after_failure(Err(error), verdict));
+            }
+        };
+        let may_retry = self.tries.idempotent && self.tries.made < retry.0.settings.attempts;
+        let mut response = protocol.peekable(response, may_retry);
+        Poll::Ready(match protocol.poll_verdict(&mut response, cx) {
+            Poll::Ready(verdict) => self.after_response(response, verdict),
+            Poll::Pending => {
+                let until = Tick::now() + LONGEST_LOOK_AHEAD;
+                *self.pause = Pause::until(until, Holding::Response(response));
+                None
+            }
+        })
+    }
+
+    #[cold]
+    fn poll_pause(&mut self, cx: &mut Context<'_>) -> Poll<Step<P::Peeked>> {
+        let Some(pause) = self.pause else { return Poll::Ready(None) };
+        let mut verdict = Poll::Pending;
+        if let Holding::Response(response) = &mut pause.holding {
+            verdict = self.layer.protocol.poll_verdict(response, cx);
+        }
+        let verdict = match verdict {
+            Poll::Ready(verdict) => verdict,
+            Poll::Pending => {
+                ready!(pause.timer.poll_at(pause.until, cx).map(|()| Verdict::success()))
+            }
+        };
+        match (self.pause.take().map(|pause| pause.holding), &mut *self.spare) {
+            (Some(Holding::Response(response)), _) => {
+                return Poll::Ready(self.after_response(response, verdict));
+            }
+            (Some(Holding::Request(request)), Some((service, _))) => {
+                self.layer.retry.0.meter.count(Event::Retried);
+                report::note(|report| report.attempts += 1);
+                self.call.set(Dispatch::start(service, request));
+            }
+            _ => {}
+        }
+        Poll::Ready(None)
+    }
+
+    #[inline]
+    fn after_response(&mut self, response: P::Peeked, verdict: Verdict) -> Step<P::Peeked> {
+        if verdict.outcome == Outcome::Success && !verdict.transient {
+            self.layer.retry.0.meter.count(Event::Success);
+            return Some(Ok(response));
+        }
+        self.after_failure(Ok(response), verdict)
+    }
+
+    #[cold]
+    fn after_failure(
+        &mut self,
+        mut result: Result<P::Peeked, BoxError>,
+        verdict: Verdict,
+    ) -> Step<P::Peeked> {
+        // The finished future may still hold the request's body.
+        self.call.as_mut().cancel();
+        if verdict.outcome == Outcome::Ignored && !verdict.sent {
+            report::note(|report| report.attempts = report.attempts.saturating_sub(1));
+        }
+        if let Some(rejection) = result.as_mut().err().and_then(|it| it.downcast_mut::<Rejection>())
+        {
+            *rejection = rejection.clone().with_sent(rejection.was_sent() || self.tries.sent);
+        }
+        let Some((at, request)) = self.prepare_retry(&verdict) else { return Some(result) };
+        report::note_hidden(result.as_ref().err(), verdict.outcome);
+        self.tries.made += 1;
+        self.tries.sent |= verdict.sent;
+        *self.pause = Pause::until(at, Holding::Request(request));
+        None
+    }
+
+    fn prepare_retry(&mut self, verdict: &Verdict) -> Option<(Tick, Req)> {
+        let RetryLayer { retry, protocol } = &*self.layer;
+        let (_, kept) = self.spare.as_mut()?;
+        let now = Tick::now();
+        if self.tries.began == Tick::ZERO {
+            self.tries.began = now;
+        }
+        let at = retry.0.next_try(self.tries, verdict, now)?;
+        // The budget comes first, because replaying a body takes it from the earlier attempt.
+        (protocol.can_replay(kept) && retry.0.pay(now)).then_some(())?;
+        Some((at, protocol.again(kept, self.tries.made)?))
+    }
+}
+
+impl<S, Req, F, P> Future for ResponseFuture<S, Req, F, P, P::Kept, P::Peeked>
+where
+    S: Service<Req, Future = F, Error: Into<BoxError>> + Clone,
+    F: Future<Output = Result<S::Response, S::Error>>,
+    P: Replay<Req, S::Response>,
+{
+    type Output = Result<P::Peeked, BoxError>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        loop {
+            let step =
+                if this.pause.is_some() { this.poll_pause(cx) } else { this.poll_attempt(cx) };
+            if let Some(result) = ready!(step) {
+                return Poll::Ready(result);
+            }
+        }
+    }
+}

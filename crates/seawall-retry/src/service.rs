@@ -1,0 +1,68 @@
+use std::task::{Context, Poll};
+
+use seawall_core::context::CallContext;
+use seawall_core::dispatch::Dispatch;
+use seawall_core::protocol::Replay;
+use seawall_core::time::Tick;
+use seawall_core::{BoxError, report};
+use tower_layer::Layer;
+use tower_service::Service;
+
+use crate::state::Tries;
+use crate::{ResponseFuture, Retry};
+
+/// The layer of a [`Retry`], for the protocol `P`.
+#[derive(Clone, Debug)]
+pub struct RetryLayer<P> {
+    pub(crate) retry: Retry,
+    pub(crate) protocol: P,
+}
+
+impl<P: Clone, S> Layer<S> for RetryLayer<P> {
+    type Service = RetryService<P, S>;
+
+    #[inline]
+    fn layer(&self, inner: S) -> RetryService<P, S> {
+        RetryService { layer: self.clone(), inner }
+    }
+}
+
+/// The service of a [`RetryLayer`].
+#[derive(Clone, Debug)]
+pub struct RetryService<P, S> {
+    layer: RetryLayer<P>,
+    inner: S,
+}
+
+impl<P, S, Req> Service<Req> for RetryService<P, S>
+where
+    P: Replay<Req, S::Response>,
+    S: Service<Req, Error: Into<BoxError>> + Clone,
+{
+    type Response = P::Peeked;
+    type Error = BoxError;
+    type Future = ResponseFuture<S, Req, S::Future, P, P::Kept, P::Peeked>;
+
+    #[inline]
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn call(&mut self, mut request: Req) -> Self::Future {
+        let RetryLayer { retry, protocol } = &self.layer;
+        let settings = &retry.0.settings;
+        let kept = (settings.attempts > 1).then(|| protocol.keep(&mut request, settings.replay.0));
+        let spare = kept.flatten().map(|kept| (self.inner.clone(), kept));
+        let tries = Tries {
+            made: 1,
+            idempotent: spare.is_some() && protocol.is_idempotent(&request),
+            sent: false,
+            began: Tick::ZERO,
+            deadline: CallContext::current().expiry.at,
+        };
+        report::note(|report| report.attempts += 1);
+        let call = Dispatch::start(&mut self.inner, request);
+        ResponseFuture::new(call, spare, tries, self.layer.clone())
+    }
+}

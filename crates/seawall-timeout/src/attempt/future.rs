@@ -1,0 +1,138 @@
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+use seawall_core::context::{self, Expiry};
+use seawall_core::dispatch::Dispatch;
+use seawall_core::protocol::{Protocol, Upload, UploadState};
+use seawall_core::time::{Tick, Timer};
+use seawall_core::turn::{self, Turn};
+use seawall_core::{BoxError, CallerFault, RejectionKind};
+use tower_service::Service;
+
+use super::state::Review;
+use super::{StallWatch, Timeout};
+
+/// An upload that, when the attempt ends, tells the outer layers how much of the time it took.
+struct Watched<U: Upload>(U);
+
+impl<U: Upload> Drop for Watched<U> {
+    fn drop(&mut self) {
+        let progress = self.0.progress();
+        turn::note_upload(match progress.state {
+            UploadState::AtRest | UploadState::AwaitingReader => progress.at,
+            UploadState::AwaitingSource | UploadState::SourceFailed => Tick::now(),
+        });
+    }
+}
+
+pin_project! {
+    /// The future of a [`TimeoutService`](super::TimeoutService).
+    #[must_use = "futures do nothing unless polled"]
+    pub struct ResponseFuture<S, Req, F, P, U>
+    where
+        U: Upload,
+    {
+        #[pin]
+        call: Dispatch<S, Req, F>,
+        #[pin]
+        timer: Timer,
+        // Zero until the first wait.
+        began: Tick,
+        due: Tick,
+        // How much of the wait the upload explains.
+        excused_until: Tick,
+        upload: Option<Watched<U>>,
+        timeout: Option<Timeout>,
+        protocol: P,
+    }
+}
+
+impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
+    #[inline]
+    pub(super) fn new(
+        call: Dispatch<S, Req, F>,
+        timeout: Timeout,
+        protocol: P,
+        upload: Option<U>,
+    ) -> Self {
+        ResponseFuture {
+            call,
+            timer: Timer::default(),
+            began: Tick::ZERO,
+            due: Tick::NEVER,
+            excused_until: Tick::ZERO,
+            upload: upload.map(Watched),
+            timeout: Some(timeout),
+            protocol,
+        }
+    }
+
+    /// The timer has fired. Returns the error if the attempt really is overdue.
+    #[cold]
+    fn review(self: Pin<&mut Self>) -> Option<BoxError> {
+        let this = self.project();
+        let state = &this.timeout.as_ref()?.0;
+        let upload = this.upload.as_ref().map(|upload| upload.0.progress()).unwrap_or_default();
+        let kind = match state.review(*this.began, upload, Tick::now().max(*this.due)) {
+            Review::Overdue(kind) => kind,
+            Review::Extend { start, due } => {
+                (*this.excused_until, *this.due) = (start, due);
+                return None;
+            }
+        };
+        *this.due = Tick::NEVER;
+        let rejection = state.meter.rejection(kind).with_sent(this.call.is_sent());
+        let rejection = state.meter.enforce(rejection)?;
+        let expiry = match kind {
+            RejectionKind::UploadStalled => Expiry::NONE,
+            _ => Expiry::own(*this.began, state.attempt),
+        };
+        context::cut(expiry, || this.call.cancel());
+        *this.upload = None;
+        Some(rejection.into())
+    }
+}
+
+impl<S, Req, F, P, U> Future for ResponseFuture<S, Req, F, P, U>
+where
+    S: Service<Req, Future = F, Error: Into<BoxError>>,
+    F: Future<Output = Result<S::Response, S::Error>>,
+    P: Protocol<S::Response>,
+    U: Upload,
+{
+    type Output = Result<P::Followed<StallWatch>, BoxError>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.as_mut().project();
+        let turn = Turn::begin();
+        if let Poll::Ready(result) = this.call.poll(cx) {
+            let upload = this.upload.take();
+            return Poll::Ready(match result {
+                Ok(response) => {
+                    Ok(this.protocol.follow(response, this.timeout.take().map(StallWatch::new)))
+                }
+                Err(error) => match upload.map(|upload| upload.0.progress().state) {
+                    Some(UploadState::SourceFailed) => Err(CallerFault(error).into()),
+                    _ => Err(error),
+                },
+            });
+        }
+        if let (Tick::ZERO, Some(timeout)) = (*this.began, this.timeout) {
+            *this.began = turn.time();
+            *this.due = *this.began + timeout.0.patience(this.upload.is_some());
+        }
+        loop {
+            let this = self.as_mut().project();
+            if this.timer.poll_at(*this.due, cx).is_pending() {
+                turn::note_upload(*this.excused_until);
+                return Poll::Pending;
+            }
+            if let Some(error) = self.as_mut().review() {
+                return Poll::Ready(Err(error));
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The limits on one attempt: the wait for its response head, and a stalled body.
+
+mod future;
+mod service;
+mod stall;
+mod state;
+
+use std::time::Duration;
+
+use seawall_core::shared::Shared;
+use seawall_core::{Resource, SettingError, Tuned, settings};
+
+pub use future::ResponseFuture;
+pub use service::{TimeoutLayer, TimeoutService};
+pub use stall::StallWatch;
+use state::State;
+
+settings! {
+    /// The settings of a [`Timeout`].
+    pub struct TimeoutSettings {
+        /// How long to wait for the response head, from the end of the upload. The default is
+        /// 10 s, plus time for a large body to leave the transport's buffers.
+        attempt: Tuned<Duration> = Tuned::Default,
+        /// How long a body may make no progress. The default is 60 s, and spares open-ended
+        /// streams. A value that is set applies to those too.
+        stall: Tuned<Duration> = Tuned::Default,
+        /// Counts the calls that would be cut off, and cuts none.
+        observe_only: bool = false,
+    }
+}
+
+impl TimeoutSettings {
+    /// The `attempt` limit unless one is set.
+    pub const DEFAULT_ATTEMPT: Duration = Duration::from_secs(10);
+    /// The `stall` limit unless one is set.
+    pub const DEFAULT_STALL: Duration = Duration::from_secs(60);
+
+    /// Checks that the settings can work.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        SettingError::positive(self.attempt.set(), "attempt")?;
+        SettingError::positive(self.stall.set(), "stall")
+    }
+}
+
+/// The limits on each attempt. The clock starts when the attempt first has to wait.
+#[derive(Clone, Debug)]
+pub struct Timeout(Shared<State>);
+
+impl Timeout {
+    /// A timeout that reports as `resource`.
+    pub fn new(
+        resource: impl Into<Resource>,
+        settings: TimeoutSettings,
+    ) -> Result<Timeout, SettingError> {
+        settings.validate()?;
+        Ok(Timeout(Shared::new(State::new(&resource.into(), settings))))
+    }
+
+    /// The layer, for services that speak `protocol`.
+    pub fn layer<P>(&self, protocol: P) -> TimeoutLayer<P> {
+        TimeoutLayer { timeout: self.clone(), protocol }
+    }
+}

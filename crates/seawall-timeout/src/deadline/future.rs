@@ -1,0 +1,121 @@
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use pin_project_lite::pin_project;
+use seawall_core::BoxError;
+use seawall_core::context::{self, Expiry};
+use seawall_core::dispatch::Dispatch;
+use seawall_core::protocol::Protocol;
+use seawall_core::time::{Tick, Timer};
+use seawall_core::turn::Turn;
+use seawall_core::{Rejection, RejectionKind, find};
+use tower_service::Service;
+
+use super::{DeadlineLayer, DeadlineWatch};
+
+/// What one call is held to.
+pub(super) struct Limits {
+    pub(super) expiry: Expiry,
+    /// Zero until something needs it. An upload moves it on.
+    pub(super) began: Tick,
+    pub(super) has_head_limit: bool,
+}
+
+pin_project! {
+    /// The future of a [`DeadlineService`](super::DeadlineService).
+    #[must_use = "futures do nothing unless polled"]
+    pub struct ResponseFuture<S, Req, F, P> {
+        #[pin]
+        call: Dispatch<S, Req, F>,
+        #[pin]
+        timer: Timer,
+        limits: Limits,
+        layer: DeadlineLayer<P>,
+    }
+}
+
+impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
+    #[inline]
+    pub(super) fn new(call: Dispatch<S, Req, F>, limits: Limits, layer: DeadlineLayer<P>) -> Self {
+        ResponseFuture { call, timer: Timer::default(), limits, layer }
+    }
+
+    #[inline]
+    fn poll_expiry(self: Pin<&mut Self>, turn: &Turn, cx: &mut Context<'_>) -> Poll<BoxError> {
+        let this = self.project();
+        let (limits, deadline) = (this.limits, &this.layer.deadline);
+        let mut expiry = limits.expiry;
+        if let (true, Some(head)) = (limits.has_head_limit, deadline.0.settings.head) {
+            let began = if limits.began == Tick::ZERO { turn.time() } else { limits.began };
+            limits.began = began.max(turn.upload());
+            let head = Expiry::own(limits.began, head);
+            // An inner timer that comes first brings us here again, which saves arming ours.
+            if turn.wake_by() >= head.at {
+                expiry = expiry.earlier(head);
+            }
+        }
+        if !expiry.is_set() {
+            return Poll::Pending;
+        }
+        let sent = this.call.is_sent() && !turn.queued();
+        // The clock too, because a transport's timer for the same deadline may have woken us.
+        if !this.layer.serves || Tick::now() < expiry.at {
+            ready!(this.timer.poll_at(expiry.at, cx));
+        }
+        let turn = Turn::begin();
+        if !deadline.0.meter.observes() {
+            context::cut(expiry, || this.call.cancel());
+        }
+        (limits.expiry, limits.has_head_limit) = (Expiry::NONE, false);
+        let rejection = deadline.expire(expiry, limits.began.max(turn.upload()), sent);
+        rejection.map_or(Poll::Pending, |rejection| Poll::Ready(rejection.into()))
+    }
+}
+
+impl<P> DeadlineLayer<P> {
+    /// Our own rejection, if `result` is only the next hop enforcing the deadline that we gave it.
+    fn echo<Res>(&self, result: &Result<Res, BoxError>, limits: &Limits) -> Option<Rejection>
+    where
+        P: Protocol<Res>,
+    {
+        let verdict = match result {
+            Ok(response) => self.protocol.classify(response),
+            Err(error) => match find::<Rejection>(&**error).map(Rejection::kind) {
+                Some(RejectionKind::Deadline) | None => self.protocol.classify_error(&**error),
+                Some(_) => return None,
+            },
+        };
+        let echoes = verdict.timed_out && limits.expiry.explains_timeout(Tick::now());
+        echoes.then(|| self.deadline.expire(limits.expiry, limits.began, true))?
+    }
+}
+
+impl<S, Req, F, P> Future for ResponseFuture<S, Req, F, P>
+where
+    S: Service<Req, Future = F, Error: Into<BoxError>>,
+    F: Future<Output = Result<S::Response, S::Error>>,
+    P: Protocol<S::Response>,
+{
+    type Output = Result<P::Followed<DeadlineWatch>, BoxError>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.as_mut().project();
+        let (layer, expiry) = (&*this.layer, this.limits.expiry);
+        let turn = Turn::begin();
+        let Poll::Ready(result) = layer.enter(expiry, || this.call.poll(cx)) else {
+            return self.poll_expiry(&turn, cx).map(Err);
+        };
+        let mut watch = None;
+        if expiry.is_set() {
+            if !layer.serves
+                && let Some(rejection) = layer.echo(&result, this.limits)
+            {
+                return Poll::Ready(Err(rejection.into()));
+            }
+            watch = Some(DeadlineWatch::new(layer.deadline.clone(), expiry, this.limits.began));
+        }
+        Poll::Ready(result.map(|response| layer.protocol.follow(response, watch)))
+    }
+}

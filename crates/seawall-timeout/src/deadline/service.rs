@@ -1,0 +1,107 @@
+use std::task::{Context, Poll};
+
+use seawall_core::BoxError;
+use seawall_core::context::{CallContext, Expiry};
+use seawall_core::dispatch::Dispatch;
+use seawall_core::protocol::{Deadlines, Protocol};
+use seawall_core::time::Tick;
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::future::Limits;
+use super::{Deadline, DeadlineWatch, ResponseFuture};
+
+/// The layer of a [`Deadline`], for the protocol `P`.
+#[derive(Clone, Debug)]
+pub struct DeadlineLayer<P> {
+    pub(super) deadline: Deadline,
+    pub(super) protocol: P,
+    pub(super) serves: bool,
+}
+
+impl<P> DeadlineLayer<P> {
+    #[inline]
+    fn limits<Req>(&self, request: &Req) -> Limits
+    where
+        P: Deadlines<Req>,
+    {
+        let settings = &self.deadline.0.settings;
+        let total = self.protocol.own_total(request).or(settings.total);
+        let announced = self.protocol.announced(request);
+        let mut limits = Limits {
+            expiry: CallContext::current().expiry,
+            began: Tick::ZERO,
+            has_head_limit: settings.head.is_some() && total.is_none(),
+        };
+        if total.is_some() || announced.is_some() || limits.expiry.is_set() {
+            limits.began = Tick::now();
+        }
+        if let Some(total) = total {
+            limits.expiry = limits.expiry.earlier(Expiry::own(limits.began, total));
+        }
+        if let Some(mut announced) = announced {
+            if self.serves {
+                announced =
+                    announced.saturating_sub(self.protocol.answer_margin(request, announced));
+            }
+            limits.expiry = limits.expiry.earlier(Expiry::callers(limits.began, announced));
+        }
+        limits
+    }
+
+    /// Runs `work` so that the calls in it inherit `expiry`.
+    #[inline]
+    pub(super) fn enter<R>(&self, expiry: Expiry, work: impl FnOnce() -> R) -> R {
+        let mut context = CallContext::current();
+        if !self.deadline.0.meter.observes() {
+            context.expiry = expiry;
+        }
+        context.enter(work)
+    }
+}
+
+impl<P: Clone, S> Layer<S> for DeadlineLayer<P> {
+    type Service = DeadlineService<P, S>;
+
+    #[inline]
+    fn layer(&self, inner: S) -> DeadlineService<P, S> {
+        DeadlineService { layer: self.clone(), inner }
+    }
+}
+
+/// The service of a [`DeadlineLayer`].
+#[derive(Clone, Debug)]
+pub struct DeadlineService<P, S> {
+    layer: DeadlineLayer<P>,
+    inner: S,
+}
+
+impl<P, S, Req> Service<Req> for DeadlineService<P, S>
+where
+    P: Protocol<S::Response> + Deadlines<Req>,
+    S: Service<Req, Error: Into<BoxError>> + Clone,
+{
+    type Response = P::Followed<DeadlineWatch>;
+    type Error = BoxError;
+    type Future = ResponseFuture<S, Req, S::Future, P>;
+
+    #[inline]
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn call(&mut self, request: Req) -> Self::Future {
+        let mut limits = self.layer.limits(&request);
+        let mut too_late = None;
+        if limits.expiry.at <= limits.began {
+            too_late = self.layer.deadline.expire(limits.expiry, limits.began, false);
+            limits.expiry = Expiry::NONE;
+        }
+        let call = match too_late {
+            Some(rejection) => Dispatch::failed(rejection),
+            None => self.layer.enter(limits.expiry, || Dispatch::start(&mut self.inner, request)),
+        };
+        ResponseFuture::new(call, limits, self.layer.clone())
+    }
+}
