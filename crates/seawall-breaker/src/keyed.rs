@@ -78,6 +78,12 @@ impl<K> KeyedBreaker<K> {
         AdmitLayer::new(self.clone(), protocol)
     }
 
+    /// The same breakers, for requests in which `keys` finds the key.
+    #[inline]
+    pub fn with_keys<L>(&self, keys: L) -> KeyedBreaker<L> {
+        KeyedBreaker { table: self.table.clone(), keys }
+    }
+
     /// The breaker that `request` goes through.
     pub fn breaker_for<Req>(&self, request: &Req) -> Breaker
     where

@@ -4,14 +4,14 @@ use std::hash::{Hash, Hasher};
 
 /// What a rule's `key` names.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
-#[non_exhaustive]
 pub enum KeyBy {
     /// The caller's address. IPv6 addresses count by their /64 network.
     Ip,
     /// The host and port that the request is for.
     Host,
 }
+
+crate::word_field!(KeyBy { "ip" => Ip, "host" => Host });
 
 /// Finds a request's key. A closure `Fn(&Req) -> Option<impl Hash>` is one, and ignores `by`.
 pub trait Keys<Req>: Clone {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 /// How a call failed. A breaker can hold each kind to its own thresholds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
 pub enum FailureKind {
     /// No answer in time: our own timeout, 504 or DEADLINE_EXCEEDED.
     Timeout,
@@ -18,6 +17,14 @@ pub enum FailureKind {
     /// The dependency ran the call and failed: 500, INTERNAL, or a function's error.
     Server,
 }
+
+crate::word_field!(FailureKind {
+    "timeout" => Timeout,
+    "connect" => Connect,
+    "transport" => Transport,
+    "unavailable" => Unavailable,
+    "server" => Server,
+});
 
 impl FailureKind {
     /// How many kinds there are. `kind as usize` is below it.

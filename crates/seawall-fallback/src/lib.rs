@@ -99,7 +99,7 @@ impl<F> Fallback<Function<F>> {
     where
         F: Fn(Cause<'_>) -> Fut,
     {
-        Fallback::new(resource, Function(function))
+        Fallback::new(resource, Function::new(function))
     }
 }
 

@@ -64,7 +64,17 @@ impl<T: Clone, Req, P> Strategy<Req, P> for Value<T> {
 
 /// See [`Fallback::function`](crate::Fallback::function).
 #[derive(Clone, Debug)]
-pub struct Function<F>(pub(crate) F);
+pub struct Function<F>(F);
+
+impl<F> Function<F> {
+    /// The strategy of calling `function`.
+    pub fn new<Fut>(function: F) -> Self
+    where
+        F: Fn(Cause<'_>) -> Fut,
+    {
+        Function(function)
+    }
+}
 
 impl<F, Fut, T, E, Req, P> Strategy<Req, P> for Function<F>
 where

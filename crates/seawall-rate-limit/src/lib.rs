@@ -128,6 +128,12 @@ impl<K> RateLimit<K> {
         AdmitLayer::new(self.clone(), Plain::new())
     }
 
+    /// The same limits, for requests in which `keys` finds the key.
+    #[inline]
+    pub fn with_keys<L>(&self, keys: L) -> RateLimit<L> {
+        RateLimit { state: self.state.clone(), keyed: self.keyed.clone(), keys }
+    }
+
     /// How many keys have state.
     pub fn tracked_keys(&self) -> usize {
         self.keyed.iter().flat_map(|all| all.iter()).map(|keyed| keyed.table.keys()).sum()

@@ -4,7 +4,6 @@ use seawall_core::{Percent, SettingError, Size, Tuned, settings};
 
 /// How a backoff delay `d` is spread, so that callers do not come back together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
 pub enum Jitter {
     /// Exactly `d`.
     None,
@@ -14,8 +13,7 @@ pub enum Jitter {
     Full,
 }
 
-#[cfg(feature = "serde")]
-seawall_core::plain_fields!(Jitter);
+seawall_core::word_field!(Jitter { "none" => None, "half" => Half, "full" => Full });
 
 settings! {
     /// The settings of a [`Retry`](crate::Retry).

@@ -108,7 +108,10 @@ impl Resource {
     }
 
     pub(super) fn register(self) -> Resource {
-        self.0.registered.store(true, Relaxed);
+        if !self.is_registered() {
+            self.0.registered.store(true, Relaxed);
+            self.0.feed.stir();
+        }
         self
     }
 

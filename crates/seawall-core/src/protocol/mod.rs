@@ -10,7 +10,7 @@ mod requests;
 use std::error::Error;
 
 pub use follower::{Cut, Follower, Shape};
-pub use plain::{Classify, Plain};
+pub use plain::{Classify, Once, Plain, Repeat};
 pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
 
 use crate::Verdict;

@@ -51,6 +51,30 @@ impl<T: ?Sized, F: Fn(&T) -> Option<Verdict> + Clone> Classify<T> for F {
     }
 }
 
+/// A request that [`Plain`] can keep for another attempt: any that is `Clone`, or a [`Once`].
+pub trait Repeat: Sized {
+    /// The same request again, if there can be one.
+    fn repeat(&self) -> Option<Self>;
+}
+
+impl<T: Clone> Repeat for T {
+    #[inline]
+    fn repeat(&self) -> Option<T> {
+        Some(self.clone())
+    }
+}
+
+/// A request that goes through a retry layer without being kept.
+#[derive(Debug)]
+pub struct Once<T>(pub T);
+
+impl<T> Repeat for Once<T> {
+    #[inline]
+    fn repeat(&self) -> Option<Self> {
+        None
+    }
+}
+
 impl Plain {
     /// `Ok` is a success, and `Err` a failure.
     pub const fn new() -> Plain {
@@ -116,7 +140,7 @@ impl<Req, R, E> Uploads<Req> for Plain<R, E> {
     }
 }
 
-impl<Req: Clone, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res> for Plain<R, E> {
+impl<Req: Repeat, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res> for Plain<R, E> {
     type Kept = Req;
     type Peeked = Res;
 
@@ -127,11 +151,11 @@ impl<Req: Clone, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res>
 
     #[inline]
     fn keep(&self, request: &mut Req, _: u64) -> Option<Req> {
-        Some(request.clone())
+        request.repeat()
     }
 
     fn again(&self, kept: &mut Req, _: u32) -> Option<Req> {
-        Some(kept.clone())
+        kept.repeat()
     }
 
     #[inline]

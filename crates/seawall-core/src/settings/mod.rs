@@ -1,5 +1,6 @@
 //! What every pattern's settings are made of.
 
+mod macros;
 #[cfg(feature = "serde")]
 pub mod read;
 mod units;
@@ -119,62 +120,3 @@ impl fmt::Display for SettingError {
 }
 
 impl std::error::Error for SettingError {}
-
-/// Declares a settings struct with its defaults, a builder method for each field, and, under the
-/// calling crate's `serde` feature, the way to read it from rules.
-#[macro_export]
-macro_rules! settings {
-    (
-        $(#[$meta:meta])*
-        pub struct $name:ident {
-            $($(#[$doc:meta])* $field:ident: $type:ty = $default:expr,)*
-        }
-    ) => {
-        $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq)]
-        #[cfg_attr(
-            feature = "serde",
-            derive(serde::Deserialize),
-            serde(default, deny_unknown_fields, expecting = "a table of settings")
-        )]
-        #[non_exhaustive]
-        pub struct $name {
-            $(
-                $(#[$doc])*
-                #[cfg_attr(
-                    feature = "serde",
-                    serde(deserialize_with = "seawall_core::settings::read::Field::read")
-                )]
-                pub $field: $type,
-            )*
-        }
-
-        impl Default for $name {
-            fn default() -> Self {
-                $name { $($field: $default,)* }
-            }
-        }
-
-        impl $name {
-            $(
-                $(#[$doc])*
-                #[must_use]
-                pub fn $field(mut self, value: impl $crate::settings::IntoSetting<$type>) -> Self {
-                    self.$field = value.into_setting();
-                    self
-                }
-            )*
-        }
-
-        #[cfg(feature = "serde")]
-        impl $crate::settings::read::Field for $name {
-            fn read<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                serde::Deserialize::deserialize(input)
-            }
-
-            fn turned_on() -> Option<Self> {
-                Some(Self::default())
-            }
-        }
-    };
-}

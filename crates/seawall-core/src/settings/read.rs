@@ -10,6 +10,10 @@ use serde::de::{Error, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::{Percent, Rate, Size, Tuned};
+use crate::text_field;
+
+#[doc(hidden)]
+pub use serde;
 
 /// A value in a rules file.
 pub trait Field: Sized {
@@ -22,19 +26,32 @@ pub trait Field: Sized {
     }
 }
 
-/// Makes [`Field`]s of types whose own `Deserialize` is right for rules.
-#[macro_export]
 macro_rules! plain_fields {
     ($($type:ty),*) => {$(
-        impl $crate::settings::read::Field for $type {
-            fn read<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                serde::Deserialize::deserialize(input)
+        impl Field for $type {
+            fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                Self::deserialize(input)
             }
         }
     )*};
 }
 
-plain_fields!(bool, u32, f64, String, crate::key::KeyBy);
+plain_fields!(bool, f64, String);
+
+impl Field for u32 {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(
+            untagged,
+            expecting = "must be a whole number from 0 to 4294967295, without quotes"
+        )]
+        enum Count {
+            Whole(u32),
+        }
+
+        Count::deserialize(input).map(|Count::Whole(count)| count)
+    }
+}
 
 /// Reads text through `parse`. An error says what was `expected`.
 pub fn text<'de, D: Deserializer<'de>, T>(
@@ -76,37 +93,19 @@ fn rate(text: &str) -> Option<Rate> {
     Some(Rate::new(count.trim().replace('_', "").parse().ok()?, period))
 }
 
-impl Field for Duration {
-    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        text(input, r#"a time with its unit, such as "250ms", "5s" or "2min""#, duration)
-    }
-}
-
-impl Field for Rate {
-    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        text(input, r#"a rate in whole calls, such as "100/s", "5/min" or "20/10s""#, rate)
-    }
-}
-
-impl Field for Percent {
-    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        text(input, r#"a percentage, such as "50%""#, |text| {
-            text.strip_suffix('%')?.trim_end().parse().ok().map(Percent)
-        })
-    }
-}
-
-impl Field for Size {
-    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        text(input, r#"a size with its unit, such as "64KiB""#, |text| {
-            let size = text.parse::<bytesize::ByteSize>().ok()?;
-            text.ends_with(char::is_alphabetic).then_some(Size(size.as_u64()))
-        })
-    }
-}
+text_field!(Duration, r#"a time with its unit, such as "250ms", "5s" or "2min""#, duration);
+text_field!(Rate, r#"a rate in whole calls, such as "100/s", "5/min" or "20/10s""#, rate);
+text_field!(Percent, r#"a percentage, such as "50%""#, |text| {
+    text.strip_suffix('%')?.trim_end().parse().ok().map(Percent)
+});
+text_field!(Size, r#"a size with its unit, such as "64KiB""#, |text| {
+    let size = text.parse::<bytesize::ByteSize>().ok()?;
+    text.ends_with(char::is_alphabetic).then_some(Size(size.as_u64()))
+});
 
 /// Gives a [`Field`] the `Deserialize` that containers ask for.
-struct Item<T>(T);
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Item<T>(pub T);
 
 impl<'de, T: Field> Deserialize<'de> for Item<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -114,10 +113,10 @@ impl<'de, T: Field> Deserialize<'de> for Item<T> {
     }
 }
 
-impl<K: Ord + for<'de> Deserialize<'de>, T: Field> Field for BTreeMap<K, T> {
+impl<K: Ord + Field, T: Field> Field for BTreeMap<K, T> {
     fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let items = BTreeMap::<K, Item<T>>::deserialize(input)?;
-        Ok(items.into_iter().map(|(key, Item(value))| (key, value)).collect())
+        let items = BTreeMap::<Item<K>, Item<T>>::deserialize(input)?;
+        Ok(items.into_iter().map(|(Item(key), Item(value))| (key, value)).collect())
     }
 }
 

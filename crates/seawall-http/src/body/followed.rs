@@ -1,0 +1,136 @@
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use http::{Response, StatusCode};
+use http_body::{Body, Frame, SizeHint};
+use pin_project_lite::pin_project;
+use seawall_core::protocol::{Cut, Follower, Shape};
+use seawall_core::{BoxError, FailureKind, Outcome, Verdict, context};
+
+use crate::grpc::{self, Content};
+use crate::{Http, status};
+
+pin_project! {
+    /// A response body that tells a layer's [`Follower`] how it goes. Frames pass unchanged.
+    pub struct Followed<B, F> {
+        // `None` once it has been cut.
+        #[pin]
+        body: Option<B>,
+        follower: Option<F>,
+        // Set for a gRPC response whose status is still to come.
+        grpc: Option<Http>,
+    }
+}
+
+impl<B: Body, F: Follower> Followed<B, F> {
+    #[inline]
+    pub(crate) fn attach(
+        http: &Http,
+        response: Response<B>,
+        follower: Option<F>,
+    ) -> Response<Self> {
+        let mut grpc = None;
+        let follower = follower.and_then(|mut follower| {
+            let verdict = || http.judge(response.status(), response.headers());
+            if response.body().is_end_stream() {
+                follower.end(verdict);
+                return None;
+            }
+            let content = Content::of(response.headers());
+            let shape = if content == Content::Other { Shape::Finite } else { Shape::OpenEnded };
+            if content == Content::Grpc && grpc::code(response.headers()).is_none() {
+                grpc = Some(http.clone());
+            }
+            follower.head(shape, verdict).then_some(follower)
+        });
+        response.map(|body| Followed { body: Some(body), follower, grpc })
+    }
+
+    #[cold]
+    fn cut(self: Pin<&mut Self>, cut: Cut) -> BoxError {
+        let mut this = self.project();
+        context::cut(cut.expiry, || this.body.set(None));
+        *this.follower = None;
+        status::rejection_error(cut.rejection, this.grpc.is_some())
+    }
+}
+
+/// The verdict on a body that ends with these `trailers`, or with none.
+pub(super) fn final_verdict(grpc: Option<&Http>, trailers: Option<&http::HeaderMap>) -> Verdict {
+    match (grpc, trailers.filter(|trailers| grpc::code(trailers).is_some())) {
+        (None, _) => Verdict::success(),
+        (Some(http), Some(trailers)) => http.judge(StatusCode::OK, trailers),
+        (Some(_), None) => Verdict::failure(FailureKind::Transport),
+    }
+}
+
+/// The verdict on a body that fails. The request was sent, whatever the error's kind suggests.
+pub(super) fn error_verdict(http: &Http, error: &BoxError) -> Verdict {
+    let mut verdict = http.judge_error(&**error);
+    verdict.sent = true;
+    if verdict.outcome == Outcome::Failure(FailureKind::Connect) {
+        verdict.outcome = Outcome::Failure(FailureKind::Transport);
+    }
+    verdict
+}
+
+impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
+    type Data = B::Data;
+    type Error = BoxError;
+
+    #[inline]
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<B::Data>, BoxError>>> {
+        let this = self.as_mut().project();
+        let Some(mut body) = this.body.as_pin_mut() else { return Poll::Ready(None) };
+        let poll = body.as_mut().poll_frame(cx).map_err(Into::into);
+        let Some(follower) = this.follower else { return poll };
+        let grpc = this.grpc.as_ref();
+        match &poll {
+            Poll::Pending => {
+                let cut = ready!(follower.poll_idle(cx));
+                return Poll::Ready(Some(Err(self.cut(cut))));
+            }
+            Poll::Ready(Some(Ok(frame))) if frame.is_data() && !body.is_end_stream() => {
+                return match follower.frame() {
+                    Some(cut) => Poll::Ready(Some(Err(self.cut(cut)))),
+                    None => poll,
+                };
+            }
+            Poll::Ready(Some(Ok(frame))) => {
+                follower.end(|| final_verdict(grpc, frame.trailers_ref()))
+            }
+            Poll::Ready(None) => follower.end(|| final_verdict(grpc, None)),
+            Poll::Ready(Some(Err(error))) => {
+                follower.end(|| error_verdict(grpc.unwrap_or(&Http::new()), error));
+            }
+        }
+        *this.follower = None;
+        poll
+    }
+
+    #[inline]
+    fn is_end_stream(&self) -> bool {
+        self.body.as_ref().is_some_and(B::is_end_stream)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> SizeHint {
+        self.body.as_ref().map(B::size_hint).unwrap_or_default()
+    }
+}
+
+impl<B: Default, F> Default for Followed<B, F> {
+    fn default() -> Self {
+        Followed { body: Some(B::default()), follower: None, grpc: None }
+    }
+}
+
+impl<B: fmt::Debug, F> fmt::Debug for Followed<B, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.body.fmt(f)
+    }
+}

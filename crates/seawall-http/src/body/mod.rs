@@ -1,0 +1,14 @@
+//! The bodies that the layers put around a response, and what they need of a request's.
+
+mod followed;
+mod peeked;
+mod relay;
+mod request;
+mod upload;
+
+pub use followed::Followed;
+pub use peeked::Peeked;
+pub(crate) use relay::Recording;
+pub use relay::Relay;
+pub use request::{RequestBody, Streamed};
+pub use upload::BodyUpload;

@@ -1,0 +1,37 @@
+use http::Request;
+use seawall_core::protocol::{Progress, Upload, Uploads};
+
+use super::{Recording, RequestBody};
+use crate::{Http, grpc};
+
+/// A request body on its way to the dependency.
+pub struct BodyUpload<B: RequestBody>(View<B>);
+
+enum View<B: RequestBody> {
+    Stream(Recording<B>),
+    /// The transport takes all these bytes at once, and sends them out of our sight.
+    Whole(u64),
+}
+
+impl<B: RequestBody> Upload for BodyUpload<B> {
+    fn progress(&self) -> Progress {
+        match &self.0 {
+            View::Stream(recording) => recording.progress(),
+            &View::Whole(unseen) => Progress { unseen, ..Progress::default() },
+        }
+    }
+}
+
+impl<B: RequestBody> Uploads<Request<B>> for Http {
+    type Upload = BodyUpload<B>;
+
+    #[inline]
+    fn watch(&self, request: &mut Request<B>) -> Option<BodyUpload<B>> {
+        let Some(stream) = request.body().as_stream() else {
+            let length = request.body().size_hint().lower();
+            return (length > 0).then_some(BodyUpload(View::Whole(length)));
+        };
+        let open_ended = grpc::is_grpc(request.headers());
+        Some(BodyUpload(View::Stream(Recording::timed(request.body_mut(), stream, open_ended))))
+    }
+}

@@ -1,0 +1,127 @@
+//! Who is calling.
+
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
+use http::header::{FORWARDED, HeaderName};
+use http::{Extensions, Request};
+use ipnet::IpNet;
+
+const X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
+
+/// A network such as `10.0.0.0/8`, or one address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Network(IpNet);
+
+impl Network {
+    /// Whether `address` is in it. An IPv4 address mapped into IPv6 counts as IPv4.
+    pub fn contains(&self, address: IpAddr) -> bool {
+        self.0.contains(&address.to_canonical()) || self.0.contains(&address)
+    }
+}
+
+impl FromStr for Network {
+    type Err = ipnet::AddrParseError;
+
+    fn from_str(text: &str) -> Result<Network, Self::Err> {
+        let address = text.parse::<IpAddr>().map(|address| address.to_canonical().into());
+        address.or_else(|_| text.parse()).map(Network)
+    }
+}
+
+seawall_core::text_field!(Network, r#"an address or a network, such as "10.0.0.0/8""#, |text| {
+    text.parse().ok()
+});
+
+/// The header in which the trusted proxies record whom they serve. Only one is read, because a
+/// proxy passes the other on just as the caller wrote it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ForwardedHeader {
+    /// `X-Forwarded-For`.
+    #[default]
+    XForwardedFor,
+    /// `Forwarded`, of RFC 7239.
+    Forwarded,
+}
+
+seawall_core::word_field!(ForwardedHeader {
+    "x_forwarded_for" => XForwardedFor,
+    "forwarded" => Forwarded,
+});
+
+/// Finds the caller's address. By default that is the peer's, whatever the headers say.
+#[derive(Clone, Debug, Default)]
+pub struct ClientIp {
+    trusted: Vec<Network>,
+    header: ForwardedHeader,
+}
+
+impl ClientIp {
+    /// Believes `header` as far as the `trusted` proxies wrote it.
+    pub fn behind(trusted: impl IntoIterator<Item = Network>, header: ForwardedHeader) -> ClientIp {
+        ClientIp { trusted: trusted.into_iter().collect(), header }
+    }
+
+    /// The address of the connection's other end: axum's `ConnectInfo<SocketAddr>`, tonic's
+    /// `TcpConnectInfo`, or a `SocketAddr` that a hyper server put in the extensions.
+    #[inline]
+    pub fn peer(extensions: &Extensions) -> Option<IpAddr> {
+        let peer = None;
+        #[cfg(feature = "axum")]
+        let peer =
+            peer.or_else(|| Some(extensions.get::<axum::extract::ConnectInfo<SocketAddr>>()?.0));
+        #[cfg(feature = "tonic")]
+        let peer = peer
+            .or_else(|| extensions.get::<tonic::transport::server::TcpConnectInfo>()?.remote_addr);
+        peer.or_else(|| extensions.get::<SocketAddr>().copied())
+            .map(|peer| peer.ip().to_canonical())
+    }
+
+    /// Whether `address` is one of the trusted proxies.
+    #[inline]
+    pub fn trusts(&self, address: IpAddr) -> bool {
+        self.trusted.iter().any(|network| network.contains(address))
+    }
+
+    /// The nearest address that is not a trusted proxy's. At a hop that cannot be read, it is
+    /// that of the proxy which wrote the hop.
+    #[inline]
+    pub fn of<B>(&self, request: &Request<B>) -> Option<IpAddr> {
+        let peer = ClientIp::peer(request.extensions())?;
+        Some(if self.trusts(peer) { self.behind_proxy(request.headers(), peer) } else { peer })
+    }
+
+    fn behind_proxy(&self, headers: &http::HeaderMap, mut nearest: IpAddr) -> IpAddr {
+        let is_rfc = self.header == ForwardedHeader::Forwarded;
+        let lines = headers.get_all(if is_rfc { FORWARDED } else { X_FORWARDED_FOR });
+        // From the right, so that nothing the caller wrote can change how the proxies' part reads.
+        for hop in lines.iter().rev().flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','))
+        {
+            let hop = str::from_utf8(hop).ok();
+            let node = if is_rfc { hop.and_then(for_parameter) } else { hop };
+            let Some(address) = node.and_then(address) else { break };
+            nearest = address;
+            if !self.trusts(address) {
+                break;
+            }
+        }
+        nearest
+    }
+}
+
+fn for_parameter(hop: &str) -> Option<&str> {
+    let mut pairs = hop.split(';').filter_map(|pair| pair.split_once('='));
+    pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case("for")).map(|(_, node)| node)
+}
+
+/// An address that may be quoted or bracketed, and may have a port.
+fn address(node: &str) -> Option<IpAddr> {
+    let node = node.trim().trim_matches('"');
+    let host = match node.strip_prefix('[') {
+        Some(bracketed) => bracketed.split_once(']')?.0,
+        None => {
+            node.split_once(':').filter(|(_, port)| !port.contains(':')).map_or(node, |it| it.0)
+        }
+    };
+    host.parse::<IpAddr>().ok().map(|address| address.to_canonical())
+}

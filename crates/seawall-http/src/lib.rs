@@ -1,0 +1,49 @@
+//! What HTTP and gRPC mean to Seawall's layers.
+//!
+//! [`Http`] is the protocol for services from `http::Request` to `http::Response`. It tells gRPC
+//! from plain HTTP by each message's `content-type`. [`RespondLayer`] turns the rejections of the
+//! layers inside it into responses, which makes any of them fit a server:
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! use seawall_core::{Rejection, RejectionKind};
+//! use seawall_http::RespondLayer;
+//! use tower::{Service, ServiceBuilder};
+//!
+//! let mut server = ServiceBuilder::new().layer(RespondLayer::new()).service_fn(|_| async {
+//!     Err::<http::Response<String>, _>(Rejection::new(RejectionKind::RateLimited, "api"))
+//! });
+//!
+//! let Ok(response) = server.call(http::Request::new(())).await;
+//! assert_eq!(response.status(), 429);
+//! assert_eq!(response.headers()["retry-after"], "1");
+//! # }
+//! ```
+
+#![forbid(unsafe_code)]
+
+pub mod body;
+mod classify;
+mod client_ip;
+mod deadline;
+mod error;
+pub mod grpc;
+mod health;
+mod keys;
+mod protocol;
+mod replay;
+pub mod respond;
+pub mod status;
+
+pub use classify::Answer;
+pub use client_ip::{ClientIp, ForwardedHeader, Network};
+pub use deadline::Total;
+pub use error::Error;
+#[cfg(feature = "tonic")]
+pub use health::GrpcHealth;
+pub use health::HealthEndpoints;
+pub use keys::HttpKeys;
+pub use protocol::{Http, Idempotent, PathPattern};
+pub use replay::KeptRequest;
+pub use respond::{RespondLayer, RespondSettings};
+pub use status::GrpcStatusLayer;

@@ -1,0 +1,192 @@
+//! The protocol itself, and what the user can change about it.
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, HeaderMap, HeaderValue};
+use http::{Request, Response, StatusCode};
+use http_body::Body;
+use http_body_util::Either;
+use seawall_core::protocol::{Follower, Protocol, Substitute};
+use seawall_core::{BoxError, Verdict};
+
+use crate::body::Followed;
+use crate::classify::{Answer, classify_error};
+
+/// A request extension that declares this one request safe to repeat.
+#[derive(Clone, Copy, Debug)]
+pub struct Idempotent;
+
+/// A request path, or with a final `*`, every path that starts so. A gRPC method's path is
+/// `/package.Service/Method`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PathPattern(String);
+
+impl PathPattern {
+    /// Whether `path` is one of those meant.
+    pub fn matches(&self, path: &str) -> bool {
+        self.0.strip_suffix('*').map_or(self.0 == path, |prefix| path.starts_with(prefix))
+    }
+
+    /// Checks that it can match anything.
+    pub fn validate(&self, field: &str) -> Result<(), seawall_core::SettingError> {
+        let is_valid = self.0 == "*"
+            || (self.0.starts_with('/') && !self.0.trim_end_matches('*').contains(['*', '?']));
+        let problem = format!("{:?} must start with / and may have a * only at its end", self.0);
+        seawall_core::SettingError::require(is_valid, field, &problem)
+    }
+}
+
+impl From<&str> for PathPattern {
+    fn from(pattern: &str) -> PathPattern {
+        PathPattern(pattern.into())
+    }
+}
+
+seawall_core::text_field!(PathPattern, r#"a path, such as "/search" or "/shop.Stock/*""#, |text| {
+    Some(text.into())
+});
+
+/// The protocol of HTTP and gRPC services.
+///
+/// | Answer | Outcome | Retried |
+/// |---|---|---|
+/// | 1xx to 3xx; OK | success | no |
+/// | other 4xx, 501, 505; NOT_FOUND and the like | success | no |
+/// | 408, 429; RESOURCE_EXHAUSTED with pushback | ignored | yes |
+/// | 503 with `Retry-After`; UNAVAILABLE with pushback | overload | yes |
+/// | 502, 503, 504; UNAVAILABLE; transport errors | failure | yes |
+/// | other 5xx; UNKNOWN, INTERNAL, DATA_LOSS | failure | by choice |
+/// | DEADLINE_EXCEEDED | failure | no |
+///
+/// ```
+/// use seawall_core::{FailureKind, Verdict};
+/// use seawall_http::Http;
+///
+/// let protocol = Http::new().idempotent(["/search"]).classify(|answer| {
+///     let soft_failure = answer.headers.contains_key("x-backend-error");
+///     soft_failure.then(|| Verdict::failure(FailureKind::Server).transient())
+/// });
+/// ```
+#[derive(Clone, Default)]
+pub struct Http(Option<Arc<Choices>>);
+
+type AnswerClassifier = dyn Fn(Answer<'_>) -> Option<Verdict> + Send + Sync;
+type ErrorClassifier = dyn Fn(&(dyn Error + 'static)) -> Option<Verdict> + Send + Sync;
+
+#[derive(Clone, Default)]
+struct Choices {
+    answers: Option<Arc<AnswerClassifier>>,
+    errors: Option<Arc<ErrorClassifier>>,
+    idempotent: Vec<PathPattern>,
+}
+
+impl Http {
+    /// The protocol as the table describes it.
+    pub const fn new() -> Http {
+        Http(None)
+    }
+
+    /// Has `classify` read each response head and each gRPC response's trailers first. `None`
+    /// leaves it to the table.
+    #[must_use]
+    pub fn classify(
+        mut self,
+        classify: impl Fn(Answer<'_>) -> Option<Verdict> + Send + Sync + 'static,
+    ) -> Http {
+        self.choices().answers = Some(Arc::new(classify));
+        self
+    }
+
+    /// Has `classify` read each error first. `None` leaves it to the table.
+    #[must_use]
+    pub fn classify_errors(
+        mut self,
+        classify: impl Fn(&(dyn Error + 'static)) -> Option<Verdict> + Send + Sync + 'static,
+    ) -> Http {
+        self.choices().errors = Some(Arc::new(classify));
+        self
+    }
+
+    /// Declares requests to `paths` safe to repeat. Without that, those are: the methods that HTTP
+    /// defines so, and requests with an `Idempotency-Key` or the [`Idempotent`] extension.
+    #[must_use]
+    pub fn idempotent(mut self, paths: impl IntoIterator<Item: Into<PathPattern>>) -> Http {
+        for path in paths {
+            self.choices().idempotent.push(path.into());
+        }
+        self
+    }
+
+    fn choices(&mut self) -> &mut Choices {
+        Arc::make_mut(self.0.get_or_insert_default())
+    }
+
+    #[inline]
+    pub(crate) fn judge(&self, status: StatusCode, headers: &HeaderMap) -> Verdict {
+        let answer = Answer { status, headers };
+        let chosen = self.0.as_ref().and_then(|choices| choices.answers.as_ref()?(answer));
+        chosen.unwrap_or_else(|| answer.verdict())
+    }
+
+    pub(crate) fn judge_error(&self, error: &(dyn Error + 'static)) -> Verdict {
+        let chosen = self.0.as_ref().and_then(|choices| choices.errors.as_ref()?(error));
+        chosen.unwrap_or_else(|| classify_error(error))
+    }
+
+    #[inline]
+    pub(crate) fn may_repeat<B>(&self, request: &Request<B>) -> bool {
+        let path_is_declared = |choices: &Arc<Choices>| {
+            choices.idempotent.iter().any(|it| it.matches(request.uri().path()))
+        };
+        request.method().is_idempotent()
+            || request.extensions().get::<Idempotent>().is_some()
+            || request.headers().get("idempotency-key").is_some_and(|key| !key.is_empty())
+            || self.0.as_ref().is_some_and(path_is_declared)
+    }
+}
+
+impl<B: Body> Protocol<Response<B>> for Http {
+    type Followed<F: Follower> = Response<Followed<B, F>>;
+
+    #[inline]
+    fn classify(&self, response: &Response<B>) -> Verdict {
+        self.judge(response.status(), response.headers())
+    }
+
+    fn classify_error(&self, error: &(dyn Error + 'static)) -> Verdict {
+        self.judge_error(error)
+    }
+
+    #[inline]
+    fn follow<F: Follower>(&self, response: Response<B>, follower: Option<F>) -> Self::Followed<F> {
+        Followed::attach(self, response, follower)
+    }
+}
+
+impl<A, B> Substitute<Response<A>, Response<B>> for Http
+where
+    A: Body,
+    B: Body<Data = Bytes, Error: Into<BoxError>>,
+{
+    type Either = Response<Either<A, B>>;
+
+    #[inline]
+    fn primary(&self, response: Response<A>) -> Self::Either {
+        response.map(Either::Left)
+    }
+
+    /// No cache downstream may keep a stand-in as if it were the real thing.
+    fn substitute(&self, mut response: Response<B>) -> Self::Either {
+        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        response.map(Either::Right)
+    }
+}
+
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,128 @@
+//! The response for each kind of error.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use http::{Response, StatusCode};
+use seawall_core::{Rejection, RejectionKind, chain, find};
+
+use super::RespondLayer;
+use crate::grpc::{self, Content};
+
+/// What a refused caller is told when nothing says when there will be room.
+const USUAL_WAIT: Duration = Duration::from_secs(1);
+
+fn statuses(kind: RejectionKind, layer: &RespondLayer) -> (StatusCode, u16) {
+    match kind {
+        RejectionKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, grpc::RESOURCE_EXHAUSTED),
+        RejectionKind::DependencyDown => (layer.guard_status, grpc::UNAVAILABLE),
+        RejectionKind::UploadStalled => (StatusCode::REQUEST_TIMEOUT, grpc::DEADLINE_EXCEEDED),
+        kind if kind.is_timeout() => (layer.timeout_status, grpc::DEADLINE_EXCEEDED),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, grpc::UNAVAILABLE),
+    }
+}
+
+/// When to come back, in whole `unit`s, rounded up and never zero.
+fn wait_in(rejection: &Rejection, unit: Duration) -> Option<HeaderValue> {
+    let wait = rejection.retry_after().unwrap_or(USUAL_WAIT);
+    let units = wait.as_nanos().div_ceil(unit.as_nanos()).clamp(1, i32::MAX as u128);
+    (!rejection.kind().is_timeout()).then(|| HeaderValue::from(units as u32))
+}
+
+/// The gRPC status of a rejection, or of an internal error, as headers or trailers.
+pub(crate) fn grpc_fields(rejection: Option<&Rejection>) -> HeaderMap {
+    let kind = rejection.map(Rejection::kind);
+    let code = kind.map_or(grpc::INTERNAL, |kind| statuses(kind, &RespondLayer::new()).1);
+    let message = kind.map_or("internal error", RejectionKind::describe);
+    let mut fields = HeaderMap::with_capacity(4);
+    fields.insert(grpc::STATUS, code.into());
+    fields.insert(grpc::MESSAGE, HeaderValue::from_static(message));
+    if let Some(wait) = rejection.and_then(|it| wait_in(it, Duration::from_millis(1))) {
+        fields.insert(grpc::PUSHBACK, wait);
+    }
+    fields
+}
+
+fn grpc_response(
+    rejection: Option<&Rejection>,
+    dependency: Option<&str>,
+    content_type: &'static str,
+) -> Response<Bytes> {
+    let mut fields = grpc_fields(rejection);
+    fields.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    if let Some(dependency) = dependency {
+        let mut message = format!("{}: ", RejectionKind::DependencyDown.describe());
+        for byte in dependency.bytes() {
+            let _ = match byte {
+                b'!'..=b'~' if byte != b'%' => message.write_char(byte.into()),
+                _ => write!(message, "%{byte:02X}"),
+            };
+        }
+        fields.extend(HeaderValue::try_from(message).map(|message| (grpc::MESSAGE, message)));
+    }
+    let mut response = Response::new(Bytes::new());
+    *response.headers_mut() = fields;
+    response
+}
+
+fn problem(
+    status: StatusCode,
+    rejection: Option<&Rejection>,
+    dependency: Option<&str>,
+) -> Response<Bytes> {
+    let title = status.canonical_reason().unwrap_or("Error");
+    let mut json = format!(r#"{{"title":"{title}","status":{}"#, status.as_u16());
+    if let Some(rejection) = rejection {
+        let _ = write!(json, r#","detail":"{}""#, rejection.kind().describe());
+    }
+    if let Some(dependency) = dependency {
+        let _ = write!(json, r#","dependency":{}"#, serde_json::Value::from(dependency));
+    }
+    json.push('}');
+
+    let mut response = Response::new(json.into());
+    *response.status_mut() = status;
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if let Some(wait) = rejection.and_then(|it| wait_in(it, Duration::from_secs(1))) {
+        headers.insert(RETRY_AFTER, wait);
+    }
+    response
+}
+
+pub(crate) fn log_unhandled(error: &(dyn Error + 'static)) {
+    let causes = || chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    tracing::error!(target: "seawall", error = causes(), "a request failed with an unhandled error");
+}
+
+/// The response to a request with this `content`, which failed with `error`.
+#[cold]
+pub(crate) fn error_response(
+    error: &(dyn Error + 'static),
+    content: Content,
+    layer: &RespondLayer,
+) -> Response<Bytes> {
+    let rejection = find::<Rejection>(error);
+    if rejection.is_none() {
+        log_unhandled(error);
+    }
+    let named =
+        |it: &&Rejection| layer.name_dependency && it.kind() == RejectionKind::DependencyDown;
+    let dependency = rejection.filter(named).map(Rejection::resource);
+    let mut response = match content {
+        Content::Grpc => grpc_response(rejection, dependency, "application/grpc"),
+        Content::GrpcWeb => grpc_response(rejection, dependency, "application/grpc-web+proto"),
+        Content::Events | Content::Other => {
+            let status = rejection.map(|rejection| statuses(rejection.kind(), layer).0);
+            problem(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), rejection, dependency)
+        }
+    };
+    if let Some(rejection) = rejection {
+        response.extensions_mut().insert(rejection.clone());
+    }
+    response
+}

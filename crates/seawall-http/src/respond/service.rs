@@ -1,0 +1,86 @@
+use std::convert::Infallible;
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use http::{Request, Response};
+use pin_project_lite::pin_project;
+use seawall_core::BoxError;
+use seawall_core::dispatch::Dispatch;
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::answer::error_response;
+use super::{RespondLayer, ResponseBody};
+use crate::grpc::Content;
+
+impl<S> Layer<S> for RespondLayer {
+    type Service = Respond<S>;
+
+    #[inline]
+    fn layer(&self, inner: S) -> Respond<S> {
+        Respond { layer: *self, inner }
+    }
+}
+
+/// The service of a [`RespondLayer`].
+#[derive(Clone, Debug)]
+pub struct Respond<S> {
+    layer: RespondLayer,
+    inner: S,
+}
+
+impl<S, B, R> Service<Request<B>> for Respond<S>
+where
+    S: Service<Request<B>, Response = Response<R>, Error: Into<BoxError>> + Clone,
+{
+    type Response = Response<ResponseBody<R>>;
+    type Error = Infallible;
+    type Future = ResponseFuture<Dispatch<S, Request<B>, S::Future>>;
+
+    #[inline]
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let content = Content::of(request.headers());
+        ResponseFuture {
+            call: Dispatch::start(&mut self.inner, request),
+            content,
+            layer: self.layer,
+        }
+    }
+}
+
+pin_project! {
+    /// The future of a [`Respond`].
+    #[must_use = "futures do nothing unless polled"]
+    pub struct ResponseFuture<F> {
+        #[pin]
+        call: F,
+        content: Content,
+        layer: RespondLayer,
+    }
+}
+
+impl<F, R, E> Future for ResponseFuture<F>
+where
+    F: Future<Output = Result<Response<R>, E>>,
+    E: Into<BoxError>,
+{
+    type Output = Result<Response<ResponseBody<R>>, Infallible>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        let is_grpc = *this.content == Content::Grpc;
+        Poll::Ready(Ok(match ready!(this.call.poll(cx)) {
+            Ok(response) => response.map(|body| ResponseBody::passed(body, is_grpc)),
+            Err(error) => {
+                error_response(&*error.into(), *this.content, this.layer).map(ResponseBody::made)
+            }
+        }))
+    }
+}

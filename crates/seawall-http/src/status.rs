@@ -1,0 +1,95 @@
+//! Gives a gRPC client its rejections as a `tonic::Status`.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use http::Request;
+use pin_project_lite::pin_project;
+use seawall_core::{BoxError, Rejection};
+use tower_layer::Layer;
+use tower_service::Service;
+
+use crate::grpc;
+
+/// The status of a rejection, with the rejection as its source.
+#[cfg(feature = "tonic")]
+pub(crate) fn of_rejection(rejection: Rejection) -> tonic::Status {
+    let mut fields = crate::respond::grpc_fields(Some(&rejection));
+    let code = tonic::Code::from(grpc::code(&fields).map_or(2, i32::from));
+    fields.remove(grpc::STATUS);
+    fields.remove(grpc::MESSAGE);
+    let metadata = tonic::metadata::MetadataMap::from_headers(fields);
+    // A handler may pass this status on to its own caller, so the message names no resource.
+    let mut status = tonic::Status::with_metadata(code, rejection.kind().describe(), metadata);
+    status.set_source(std::sync::Arc::new(rejection));
+    status
+}
+
+/// A rejection as the error of an HTTP or a gRPC call.
+pub(crate) fn rejection_error(rejection: Rejection, is_grpc: bool) -> BoxError {
+    match is_grpc {
+        #[cfg(feature = "tonic")]
+        true => of_rejection(rejection).into(),
+        _ => rejection.into(),
+    }
+}
+
+/// Goes outermost on a tonic channel, so that the generated client reports a rejection as
+/// RESOURCE_EXHAUSTED, UNAVAILABLE or DEADLINE_EXCEEDED, and not as UNKNOWN. It changes nothing
+/// for other requests, or without the `tonic` feature.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GrpcStatusLayer;
+
+impl<S> Layer<S> for GrpcStatusLayer {
+    type Service = GrpcStatus<S>;
+
+    #[inline]
+    fn layer(&self, inner: S) -> GrpcStatus<S> {
+        GrpcStatus(inner)
+    }
+}
+
+/// The service of a [`GrpcStatusLayer`].
+#[derive(Clone, Debug)]
+pub struct GrpcStatus<S>(S);
+
+impl<S: Service<Request<B>, Error = BoxError>, B> Service<Request<B>> for GrpcStatus<S> {
+    type Response = S::Response;
+    type Error = BoxError;
+    type Future = ResponseFuture<S::Future>;
+
+    #[inline]
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        self.0.poll_ready(cx)
+    }
+
+    #[inline]
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let is_grpc = cfg!(feature = "tonic") && grpc::is_grpc(request.headers());
+        ResponseFuture { is_grpc, future: self.0.call(request) }
+    }
+}
+
+pin_project! {
+    /// The future of a [`GrpcStatus`].
+    #[must_use = "futures do nothing unless polled"]
+    pub struct ResponseFuture<F> {
+        #[pin]
+        future: F,
+        is_grpc: bool,
+    }
+}
+
+impl<F: Future<Output = Result<T, BoxError>>, T> Future for ResponseFuture<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        this.future.poll(cx).map_err(|error| match error.downcast() {
+            Ok(rejection) => rejection_error(*rejection, *this.is_grpc),
+            Err(error) => error,
+        })
+    }
+}

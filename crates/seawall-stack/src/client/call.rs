@@ -1,0 +1,159 @@
+//! Protection for any async function.
+
+use std::error::Error;
+use std::future::{Future, IntoFuture};
+use std::task::{Context, Poll};
+
+use seawall_core::key::NoKeys;
+use seawall_core::protocol::Once;
+use seawall_core::{BoxError, Plain, Verdict};
+use seawall_fallback::{Cause, FallbackService, Function};
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::Client;
+use super::stages::Staged;
+
+impl Client {
+    /// Protects `future`, such as a query or a queue send. It is never retried.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+    /// # async fn balance(user: u32) -> std::io::Result<i64> { Err(std::io::Error::other("down")) }
+    /// let wall = seawall_stack::Seawall::new();
+    /// let ledger = wall.client("ledger");
+    ///
+    /// assert!(ledger.run(balance(7)).await.is_err());
+    /// let shown = ledger.run_idempotent(|| balance(7)).fallback(|_| async { Ok(0) }).await?;
+    /// assert_eq!(shown, 0);
+    /// # Ok(()) }
+    /// ```
+    pub fn run<Fut, T, E>(&self, future: Fut) -> Call<'_, Once<Fut>, T>
+    where
+        Fut: Future<Output = Result<T, E>>,
+        E: Into<BoxError>,
+    {
+        Call::new(self, Once(future), Plain::new())
+    }
+
+    /// Protects the futures that `function` makes, and retries them. It must be safe to repeat.
+    pub fn run_idempotent<F, Fut, T, E>(&self, function: F) -> Call<'_, Repeated<F>, T>
+    where
+        F: Fn() -> Fut + Clone,
+        Fut: Future<Output = Result<T, E>>,
+        E: Into<BoxError>,
+    {
+        Call::new(self, Repeated(function), Plain::new().idempotent())
+    }
+}
+
+/// One protected call of a function that gives a `T`. Await it.
+///
+/// Its error is a [`Rejection`](seawall_core::Rejection) or the function's own, and
+/// [`find`](seawall_core::find) gets at either. Every error counts as the dependency's failure
+/// unless [`expect_errors`](Self::expect_errors) says otherwise.
+#[must_use = "a call does nothing unless it is awaited"]
+pub struct Call<'a, W, T, E = ()> {
+    client: &'a Client,
+    work: W,
+    protocol: Plain<(), E>,
+    output: std::marker::PhantomData<fn() -> T>,
+}
+
+type Stack<E> = Staged<Plain<(), E>, NoKeys, Invoke>;
+type WithFallback<F, E> = FallbackService<Function<F>, Plain<(), E>, Stack<E>>;
+
+impl<'a, W, T, E: Clone> Call<'a, W, T, E> {
+    fn new(client: &'a Client, work: W, protocol: Plain<(), E>) -> Self {
+        Call { client, work, protocol, output: std::marker::PhantomData }
+    }
+
+    #[inline]
+    fn stack(&self) -> Stack<E> {
+        self.client.stages.around(Invoke, &self.protocol, self.protocol.clone(), NoKeys)
+    }
+
+    /// Says which errors of type `X` are ordinary answers, such as "no such row". Those are
+    /// returned as they are, with no retry and no fallback, and count as successes.
+    pub fn expect_errors<X: Error + 'static>(
+        self,
+        is_expected: impl Fn(&X) -> bool + Clone,
+    ) -> Call<'a, W, T, impl Fn(&(dyn Error + 'static)) -> Option<Verdict> + Clone> {
+        self.classify_errors(move |error| {
+            is_expected(seawall_core::find(error)?).then(Verdict::caller_error)
+        })
+    }
+
+    /// Says what each error means. `None` leaves it a transient failure.
+    pub fn classify_errors<F>(self, classify: F) -> Call<'a, W, T, F>
+    where
+        F: Fn(&(dyn Error + 'static)) -> Option<Verdict> + Clone,
+    {
+        Call::new(self.client, self.work, self.protocol.classify_errors(classify))
+    }
+
+    /// Makes the call, and answers with what `function` gives if it fails or is rejected.
+    pub fn fallback<F, Fut>(self, function: F) -> <WithFallback<F, E> as Service<W>>::Future
+    where
+        F: Fn(Cause<'_>) -> Fut + Clone,
+        Fut: Future<Output = Result<T, BoxError>>,
+        WithFallback<F, E>: Service<W>,
+    {
+        let fallback = self.client.stages.fallback.with(Function::new(function));
+        fallback.layer(self.protocol.clone()).layer(self.stack()).call(self.work)
+    }
+}
+
+impl<W, T, E: Clone> IntoFuture for Call<'_, W, T, E>
+where
+    Stack<E>: Service<W, Response = T, Error = BoxError>,
+{
+    type Output = Result<T, BoxError>;
+    type IntoFuture = <Stack<E> as Service<W>>::Future;
+
+    /// The stack is always ready.
+    #[inline]
+    fn into_future(self) -> Self::IntoFuture {
+        self.stack().call(self.work)
+    }
+}
+
+/// A function that may be called for each attempt.
+#[derive(Clone, Debug)]
+pub struct Repeated<F>(F);
+
+/// The service whose requests are the work itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Invoke;
+
+impl<Fut: Future<Output = Result<T, E>>, T, E> Service<Once<Fut>> for Invoke {
+    type Response = T;
+    type Error = E;
+    type Future = Fut;
+
+    #[inline]
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), E>> {
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn call(&mut self, Once(future): Once<Fut>) -> Fut {
+        future
+    }
+}
+
+impl<F: Fn() -> Fut, Fut: Future<Output = Result<T, E>>, T, E> Service<Repeated<F>> for Invoke {
+    type Response = T;
+    type Error = E;
+    type Future = Fut;
+
+    #[inline]
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), E>> {
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn call(&mut self, Repeated(function): Repeated<F>) -> Fut {
+        function()
+    }
+}

@@ -1,0 +1,133 @@
+//! The stack for calls to one dependency.
+
+mod breakers;
+mod call;
+mod stages;
+mod stand_in;
+
+use std::error::Error;
+use std::future::Future;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Response;
+use seawall_breaker::Breaker;
+use seawall_core::{BoxError, Resource, SettingError, Verdict};
+use seawall_fallback::{Cause, FallbackService};
+use seawall_http::status::GrpcStatus;
+use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys, PathPattern};
+use tower_layer::Layer;
+
+use crate::ClientRules;
+pub use call::Call;
+use stages::{Staged, Stages};
+use stand_in::StandIn;
+
+/// The service that a [`Client`] makes of `S`, such as `ClientService<tonic::transport::Channel>`.
+pub type ClientService<S> =
+    GrpcStatus<FallbackService<Option<StandIn>, Http, Staged<Http, HttpKeys, S>>>;
+
+/// The protection of calls to one dependency: fallback, deadline, retry, breaker, rate limit,
+/// bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
+///
+/// It is a layer for HTTP and gRPC clients, and it can [`run`](Self::run) any async function.
+/// The methods that take `self` change only this handle. All handles of a name share their state.
+#[derive(Clone, Debug)]
+pub struct Client {
+    stages: Arc<Stages>,
+    protocol: Http,
+    idempotent: Vec<PathPattern>,
+    stand_in: Option<StandIn>,
+}
+
+impl Client {
+    pub(crate) fn new(resource: Resource, rules: &ClientRules) -> Result<Client, SettingError> {
+        if rules.critical {
+            resource.set_critical(true);
+        }
+        let (stages, idempotent) = (Stages::new(resource, rules)?.into(), rules.idempotent.clone());
+        Ok(Client { stages, protocol: Http::new(), idempotent, stand_in: None })
+    }
+
+    /// Declares that the service is unready while this dependency is down, for all handles.
+    pub fn critical(self) -> Client {
+        self.resource().set_critical(true);
+        self
+    }
+
+    /// Declares requests to `paths` safe to repeat, such as `/shop.Stock/Get` or `/search/*`.
+    #[must_use]
+    pub fn idempotent(mut self, paths: impl IntoIterator<Item: Into<PathPattern>>) -> Client {
+        self.idempotent.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// Says what a failure is. See [`Http::classify`].
+    #[must_use]
+    pub fn classify(
+        self,
+        classify: impl Fn(Answer<'_>) -> Option<Verdict> + Send + Sync + 'static,
+    ) -> Client {
+        Client { protocol: self.protocol.classify(classify), ..self }
+    }
+
+    /// Says what a transport's error means. See [`Http::classify_errors`].
+    #[must_use]
+    pub fn classify_errors(
+        self,
+        classify: impl Fn(&(dyn Error + 'static)) -> Option<Verdict> + Send + Sync + 'static,
+    ) -> Client {
+        Client { protocol: self.protocol.classify_errors(classify), ..self }
+    }
+
+    /// Answers HTTP requests that fail or are rejected with a copy of `response`.
+    #[must_use]
+    pub fn fallback(self, response: Response<impl Into<Bytes>>) -> Client {
+        let response = response.map(Into::<Bytes>::into);
+        self.fallback_with(move |_| std::future::ready(Ok(response.clone())))
+    }
+
+    /// Answers HTTP requests that fail or are rejected with what `function` gives.
+    #[must_use]
+    pub fn fallback_with<F, Fut, B>(self, function: F) -> Client
+    where
+        F: Fn(Cause<'_>) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<Response<B>, BoxError>> + Send + 'static,
+        B: Into<Bytes>,
+    {
+        Client { stand_in: Some(StandIn::new(function)), ..self }
+    }
+
+    /// The dependency's entry in the health registry.
+    pub fn resource(&self) -> &Resource {
+        &self.stages.resource
+    }
+
+    /// The breaker, unless the rules turn it off or keep one for each key.
+    pub fn breaker(&self) -> Option<&Breaker> {
+        self.stages.breakers.single()
+    }
+
+    /// Protects `inner`, a tonic channel or a hyper client. This is [`Layer::layer`], without the
+    /// import.
+    pub fn layer<S>(&self, inner: S) -> ClientService<S> {
+        let replay = self.protocol.clone().idempotent(self.idempotent.iter().cloned());
+        let staged = self.stages.around(inner, &self.protocol, replay, self.stages.keys.clone());
+        let fallback = self.stages.fallback.with(self.stand_in.clone());
+        (GrpcStatusLayer, fallback.layer(self.protocol.clone())).layer(staged)
+    }
+
+    /// Protects a reqwest client.
+    #[cfg(feature = "reqwest")]
+    pub fn reqwest(&self, client: ::reqwest::Client) -> crate::reqwest::Client {
+        crate::reqwest::Client::new(self, client)
+    }
+}
+
+impl<S> Layer<S> for Client {
+    type Service = ClientService<S>;
+
+    fn layer(&self, inner: S) -> ClientService<S> {
+        Client::layer(self, inner)
+    }
+}

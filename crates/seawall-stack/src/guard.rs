@@ -1,0 +1,45 @@
+use seawall_core::Plain;
+use seawall_core::admit::Admit;
+use seawall_guard::Guard;
+use seawall_http::RespondLayer;
+use seawall_http::respond::Respond;
+use tower_layer::Layer;
+
+/// A fail-fast guard for a route or a whole server. See [`Seawall::guard`](crate::Seawall::guard).
+#[derive(Clone, Debug)]
+pub struct GuardLayer {
+    respond: RespondLayer,
+    guard: Guard,
+}
+
+impl GuardLayer {
+    pub(crate) fn new(guard: Guard) -> GuardLayer {
+        GuardLayer { respond: RespondLayer::new(), guard }
+    }
+
+    /// Answers 424 Failed Dependency in place of 503.
+    #[must_use]
+    pub fn failed_dependency(self) -> GuardLayer {
+        GuardLayer { respond: self.respond.failed_dependency(), ..self }
+    }
+
+    /// Keeps the name of the dependency that is down out of the response.
+    #[must_use]
+    pub fn unnamed(self) -> GuardLayer {
+        GuardLayer { respond: self.respond.unnamed(), ..self }
+    }
+
+    /// Counts the requests that it would reject, and rejects none.
+    #[must_use]
+    pub fn observe_only(self) -> GuardLayer {
+        GuardLayer { guard: self.guard.observe_only(), ..self }
+    }
+}
+
+impl<S> Layer<S> for GuardLayer {
+    type Service = Respond<Admit<Guard, Plain, S>>;
+
+    fn layer(&self, inner: S) -> Self::Service {
+        (self.respond, self.guard.layer()).layer(inner)
+    }
+}

@@ -1,0 +1,19 @@
+//! [`Seawall`]: the ready-ordered stacks for servers and clients, and the rules that set them.
+//!
+//! Applications depend on the `seawall` crate, which re-exports all of this.
+
+#![forbid(unsafe_code)]
+
+mod client;
+mod guard;
+#[cfg(feature = "reqwest")]
+pub mod reqwest;
+mod rules;
+mod server;
+mod wall;
+
+pub use client::{Call, Client, ClientService};
+pub use guard::GuardLayer;
+pub use rules::{ClientRules, Rules, RulesError, ServerRules, ServerTimeout, TimeoutRules};
+pub use server::{ServerLayer, ServerService};
+pub use wall::Seawall;

@@ -1,0 +1,107 @@
+use std::time::Duration;
+
+use seawall_breaker::BreakerSettings;
+use seawall_bulkhead::BulkheadSettings;
+use seawall_core::{SettingError, Tuned, settings};
+use seawall_http::PathPattern;
+use seawall_rate_limit::RateLimitSettings;
+use seawall_retry::RetrySettings;
+use seawall_timeout::{DeadlineSettings, TimeoutSettings};
+
+use super::{rate_limits, stage};
+
+const DEFAULT_HEAD: Duration = Duration::from_secs(30);
+
+settings! {
+    /// A `[client.NAME]` table.
+    pub struct ClientRules {
+        /// Whether the service is unready while this dependency is down. By default it is not.
+        critical: bool = false,
+        /// Paths and gRPC methods that are safe to repeat, whatever their HTTP method.
+        idempotent: Vec<PathPattern> = Vec::new(),
+        /// The time limits. Inherited deadlines apply with or without them.
+        timeout: Option<TimeoutRules> = Some(TimeoutRules::default()),
+        /// On by default, with one retry.
+        retry: Option<RetrySettings> = Some(RetrySettings::default()),
+        /// On by default.
+        breaker: Option<BreakerSettings> = Some(BreakerSettings::default()),
+        /// The rate limits, all of which an attempt must pass.
+        rate_limit: Vec<RateLimitSettings> = Vec::new(),
+        /// On by default, with 1,024 calls at a time.
+        bulkhead: Option<BulkheadSettings> = Some(BulkheadSettings::default()),
+    }
+}
+
+settings! {
+    /// A client's `timeout`.
+    pub struct TimeoutRules {
+        /// How long each attempt waits for its response head. The default is 10 s.
+        attempt: Tuned<Duration> = Tuned::Default,
+        /// How long a call without a `total` waits for a response head over all its attempts. The
+        /// default is 30 s, or three times `attempt` if that is longer.
+        head: Tuned<Duration> = Tuned::Default,
+        /// How long the whole call may take, body included. It is passed on as a deadline.
+        total: Option<Duration> = None,
+        /// How long a body may make no progress. The default is 60 s, and spares open-ended streams.
+        stall: Tuned<Duration> = Tuned::Default,
+        /// Counts the calls that would be cut off, and neither cuts them nor passes a deadline on.
+        observe_only: bool = false,
+    }
+}
+
+impl ClientRules {
+    /// Checks that every setting can work.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        self.idempotent.iter().try_for_each(|path| path.validate("idempotent"))?;
+        stage("timeout", Some(&self.attempt_timeout()), TimeoutSettings::validate)?;
+        stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
+        stage("timeout", self.timeout.as_ref(), |timeout| {
+            let fits =
+                |whole: Option<_>| timeout.attempt.set().zip(whole).is_none_or(|(a, b)| a <= b);
+            SettingError::require(
+                fits(timeout.total),
+                "attempt",
+                "must not be longer than `total`",
+            )?;
+            SettingError::require(
+                fits(timeout.head.set()),
+                "attempt",
+                "must not be longer than `head`",
+            )
+        })?;
+        stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
+        stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;
+        rate_limits(&self.rate_limit)?;
+        stage("bulkhead", self.bulkhead.as_ref(), BulkheadSettings::validate)
+    }
+
+    fn limits(&self) -> TimeoutRules {
+        let off = || TimeoutRules::default().attempt(Tuned::Off).stall(Tuned::Off);
+        self.timeout.clone().unwrap_or_else(off)
+    }
+
+    pub(crate) fn attempt_timeout(&self) -> TimeoutSettings {
+        let TimeoutRules { attempt, stall, observe_only, .. } = self.limits();
+        TimeoutSettings::default().attempt(attempt).stall(stall).observe_only(observe_only)
+    }
+
+    pub(crate) fn deadline(&self) -> DeadlineSettings {
+        let TimeoutRules { attempt, head, total, observe_only, .. } = self.limits();
+        let attempt = attempt.or(TimeoutSettings::DEFAULT_ATTEMPT);
+        let head = match head {
+            Tuned::Default => attempt.map(|attempt| attempt.saturating_mul(3).max(DEFAULT_HEAD)),
+            head => head.set(),
+        };
+        DeadlineSettings::default().total(total).head(head).observe_only(observe_only)
+    }
+
+    /// Unless `within` is set, a retry may start as long as a third of the head limit is left.
+    pub(crate) fn effective_retry(&self) -> RetrySettings {
+        let retry = self.retry.clone().unwrap_or_else(|| RetrySettings::default().attempts(1));
+        let DeadlineSettings { total, head, .. } = self.deadline();
+        match (retry.within, total.or(head.map(|head| head / 3 * 2))) {
+            (Tuned::Default, Some(within)) if !within.is_zero() => retry.within(within),
+            _ => retry,
+        }
+    }
+}

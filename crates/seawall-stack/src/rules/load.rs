@@ -1,0 +1,89 @@
+//! Reading rules from TOML, with errors that say where and why.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use seawall_core::SettingError;
+use seawall_core::settings::read::Item;
+
+use super::Rules;
+
+const LARGEST_DOCUMENT: usize = 8 << 20;
+
+/// Rules that cannot be read, or cannot work.
+pub struct RulesError {
+    file: Option<PathBuf>,
+    line: Option<usize>,
+    problem: String,
+}
+
+impl RulesError {
+    fn new(problem: impl fmt::Display) -> RulesError {
+        RulesError { file: None, line: None, problem: problem.to_string() }
+    }
+
+    fn in_toml(text: &str, field: Option<String>, error: &toml::de::Error) -> RulesError {
+        let before = error.span().and_then(|span| text.as_bytes().get(..span.start));
+        let line = before.map(|before| before.iter().filter(|&&byte| byte == b'\n').count() + 1);
+        let field = field.map(|field| field + ": ").unwrap_or_default();
+        RulesError { line, ..RulesError::new(field + error.message().trim_end()) }
+    }
+}
+
+impl Rules {
+    /// Reads and checks the rules in the TOML `text`, which may be up to 8 MiB long.
+    pub fn from_toml(text: &str) -> Result<Rules, RulesError> {
+        if text.len() > LARGEST_DOCUMENT {
+            return Err(RulesError::new("the rules are larger than 8 MiB"));
+        }
+        let document = toml::Deserializer::parse(text)
+            .map_err(|error| RulesError::in_toml(text, None, &error))?;
+        let Item::<Rules>(rules) = serde_path_to_error::deserialize(document).map_err(|error| {
+            RulesError::in_toml(text, Some(error.path().to_string()), error.inner())
+        })?;
+        rules.validate()?;
+        Ok(rules)
+    }
+
+    /// Reads and checks the rules in the TOML file at `path`.
+    pub fn from_file(path: &Path) -> Result<Rules, RulesError> {
+        let read = || {
+            let mut text = String::new();
+            File::open(path)?
+                .take(LARGEST_DOCUMENT as u64 + 1)
+                .read_to_string(&mut text)
+                .map(|_| text)
+        };
+        let rules = read().map_err(RulesError::new).and_then(|text| Rules::from_toml(&text));
+        rules.map_err(|error| RulesError { file: Some(path.into()), ..error })
+    }
+}
+
+impl From<SettingError> for RulesError {
+    fn from(error: SettingError) -> RulesError {
+        RulesError::new(error)
+    }
+}
+
+impl fmt::Display for RulesError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{}: ", file.display())?;
+        }
+        if let Some(line) = self.line {
+            write!(f, "line {line}: ")?;
+        }
+        f.write_str(&self.problem)
+    }
+}
+
+/// The same as `Display`, because this is what a `main` that returns it prints.
+impl fmt::Debug for RulesError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for RulesError {}

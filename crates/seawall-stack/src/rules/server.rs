@@ -1,0 +1,52 @@
+use std::time::Duration;
+
+use seawall_bulkhead::BulkheadSettings;
+use seawall_core::{SettingError, settings};
+use seawall_http::{ForwardedHeader, Network, RespondSettings};
+use seawall_rate_limit::RateLimitSettings;
+use seawall_timeout::DeadlineSettings;
+
+use super::{rate_limits, stage};
+
+settings! {
+    /// A `[server.NAME]` table.
+    pub struct ServerRules {
+        /// The proxies whose forwarding header is believed. By default, none.
+        trusted_proxies: Vec<Network> = Vec::new(),
+        /// The header that those proxies write. The default is `X-Forwarded-For`.
+        forwarded_header: ForwardedHeader = ForwardedHeader::XForwardedFor,
+        /// The statuses that rejections get.
+        respond: RespondSettings = RespondSettings::default(),
+        /// The server's own time limit. Callers' deadlines apply with or without it.
+        timeout: Option<ServerTimeout> = None,
+        /// The rate limits, all of which a request must pass.
+        rate_limit: Vec<RateLimitSettings> = Vec::new(),
+        /// A fixed concurrency limit. Off by default.
+        bulkhead: Option<BulkheadSettings> = None,
+    }
+}
+
+settings! {
+    /// A server's `timeout`.
+    pub struct ServerTimeout {
+        /// How long a request may take, body included.
+        total: Option<Duration> = None,
+        /// Counts the requests that would be cut off, and neither cuts them nor passes a deadline on.
+        observe_only: bool = false,
+    }
+}
+
+impl ServerRules {
+    /// Checks that every setting can work.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        stage("respond", Some(&self.respond), RespondSettings::validate)?;
+        stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
+        rate_limits(&self.rate_limit)?;
+        stage("bulkhead", self.bulkhead.as_ref(), BulkheadSettings::validate)
+    }
+
+    pub(crate) fn deadline(&self) -> DeadlineSettings {
+        let ServerTimeout { total, observe_only } = self.timeout.clone().unwrap_or_default();
+        DeadlineSettings::default().total(total).observe_only(observe_only)
+    }
+}

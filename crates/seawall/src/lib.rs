@@ -1,0 +1,63 @@
+//! Fault tolerance for Rust services, as tower layers.
+//!
+//! Add one layer to the server and one to each client:
+//!
+//! ```
+//! # #[cfg(all(feature = "stack", feature = "axum"))] {
+//! use axum::{Router, routing::get};
+//!
+//! let wall = seawall::Seawall::new();
+//! let ledger = wall.client("ledger");
+//! # async fn load_balance() -> std::io::Result<String> { Ok("0".into()) }
+//! let balance = async move || -> Result<String, seawall::Error> {
+//!     Ok(ledger.run_idempotent(load_balance).await?)
+//! };
+//!
+//! let app: Router = Router::new()
+//!     .route("/balance", get(balance).route_layer(wall.guard(["ledger"])))
+//!     .layer(wall.server("bank"));
+//! # }
+//! ```
+//!
+//! Each pattern is also a layer of its own, in the module and behind the feature of its name. The
+//! features `tonic` and `reqwest` add those hosts to the default `hyper` and `axum`.
+
+#![forbid(unsafe_code)]
+
+pub use seawall_core::key::{KeyBy, Keys};
+pub use seawall_core::meter::{Event, StageSnapshot};
+pub use seawall_core::{
+    BoxError, Change, Changes, Check, FailureKind, Health, Outcome, Percent, Plain, Rate, Registry,
+    Rejection, RejectionKind, Report, Resource, ResourceSnapshot, SettingError, Side, Signal, Size,
+    Status, Tuned, Verdict, find, metrics,
+};
+
+#[doc(inline)]
+pub use seawall_core::report::report;
+
+/// What a call inherits from the request that is being handled, such as its deadline.
+///
+/// Outbound calls in a handler inherit it by themselves. Wrap a spawned task in
+/// [`inherit`](context::inherit) to give it the same.
+pub mod context {
+    pub use seawall_core::context::{Scoped, detach, inherit, time_left, within};
+}
+
+#[cfg(feature = "breaker")]
+pub use seawall_breaker as breaker;
+#[cfg(feature = "bulkhead")]
+pub use seawall_bulkhead as bulkhead;
+#[cfg(feature = "fallback")]
+pub use seawall_fallback as fallback;
+#[cfg(feature = "guard")]
+pub use seawall_guard as guard;
+#[cfg(feature = "http")]
+pub use seawall_http::{self as http, Error, Http};
+#[cfg(feature = "rate-limit")]
+pub use seawall_rate_limit as rate_limit;
+#[cfg(feature = "retry")]
+pub use seawall_retry as retry;
+#[cfg(feature = "stack")]
+pub use seawall_stack::*;
+#[cfg(feature = "timeout")]
+pub use seawall_timeout as timeout;
