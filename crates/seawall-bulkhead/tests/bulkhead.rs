@@ -1,0 +1,102 @@
+//! The bulkhead on paused time, and under real threads.
+
+use std::sync::Barrier;
+
+use futures_util::future::join_all;
+use seawall_bulkhead::{Bulkhead, BulkheadSettings};
+use seawall_core::admit::{Admission, Policy};
+use seawall_core::meter::Event;
+use seawall_core::{Plain, RejectionKind, Resource};
+use seawall_http::Http;
+use seawall_testkit::*;
+use tower::{Layer, Service};
+
+fn limit(limit: u32) -> BulkheadSettings {
+    BulkheadSettings::default().limit(limit)
+}
+
+fn bulkhead(settings: BulkheadSettings) -> Bulkhead {
+    Bulkhead::new("test", settings).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn keeps_the_layer_contract() {
+    let build = |queue: u32| {
+        move |it: &Resource| Bulkhead::new(it, limit(2).queue(queue)).unwrap().layer(Plain::new())
+    };
+    Contract::of(build(0)).exhausted_by(2, Ask::Hang).check().await;
+    Contract::of(build(2)).check().await;
+    fits_hosts(bulkhead(limit(1)).layer(Http::new())).await;
+
+    let layer = bulkhead(limit(1).queue(0)).layer(Plain::new());
+    let occupy = async || started(layer.layer(Mock::new()).call(Ask::Hang));
+    check_back_pressure(layer.clone().back_pressure(), occupy).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_dropped_at_any_stage_or_timed_out_leave_exactly_the_limit_free() {
+    let (bulkhead, mock) = (bulkhead(limit(2).queue(100).wait(ms(50))), Mock::new());
+    let mut service = bulkhead.layer(Plain::new()).layer(mock.clone());
+    for _ in 0..100 {
+        let running = [started(service.call(Ask::Hang)), started(service.call(Ask::Hang))];
+        drop(service.call(Ask::Hang));
+        drop(started(service.call(Ask::Hang)));
+        let just_granted = started(service.call(Ask::Hang));
+        drop(running);
+        assert_eq!((bulkhead.in_flight(), bulkhead.queued()), (1, 0));
+        drop(just_granted);
+    }
+    let running = [started(service.call(Ask::Hang)), started(service.call(Ask::Hang))];
+    let (results, waited) = timed(join_all((0..100).map(|_| service.call(Ask::Hang)))).await;
+    assert!(results.iter().all(|it| rejected_as(it) == Some(RejectionKind::BulkheadFull)));
+    assert_eq!(waited, ms(50));
+    drop(running);
+
+    assert_eq!((bulkhead.in_flight(), bulkhead.queued()), (0, 0));
+    let _three = [(); 3].map(|()| started(service.call(Ask::Hang)));
+    assert_eq!(mock.running(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiters_are_served_in_order_of_arrival() {
+    let mut service = bulkhead(limit(1).queue(9)).layer(Plain::new()).layer(Mock::new());
+    let calls: Vec<_> = (0..10).map(|_| service.call(Ask::SucceedAfter(ms(10)))).collect();
+    let served = join_all(calls.into_iter().rev().map(tokio::spawn)).await;
+    let order: Vec<_> = served.into_iter().map(|it| it.unwrap().unwrap()).collect();
+    assert_eq!(order, [10, 9, 8, 7, 6, 5, 4, 3, 2, 1]);
+}
+
+#[test]
+fn of_64_racing_threads_one_runs_four_wait_and_the_rest_are_rejected() {
+    let (bulkhead, barrier) = (bulkhead(limit(1).queue(4)), Barrier::new(64));
+    let race = || {
+        let mut seen = [0; 3];
+        for _ in 0..1000 {
+            barrier.wait();
+            let admission = bulkhead.admit(&());
+            barrier.wait();
+            seen[match admission {
+                Admission::Go(_) => 0,
+                Admission::Wait(_) => 1,
+                Admission::Reject(_) => 2,
+            }] += 1;
+        }
+        seen
+    };
+    let add = |sum: [u32; 3], seen: [u32; 3]| std::array::from_fn(|it| sum[it] + seen[it]);
+    let seen = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..64).map(|_| scope.spawn(race)).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).fold([0; 3], add)
+    });
+    assert_eq!(seen, [1000, 4000, 59_000]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn observing_counts_the_excess_and_holds_nothing_back() {
+    let (resource, mock) = (Resource::from("test"), Mock::new());
+    let bulkhead = Bulkhead::new(&resource, limit(2).observe_only(true)).unwrap();
+    let mut service = bulkhead.layer(Plain::new()).layer(mock.clone());
+    let _five = [(); 5].map(|()| started(service.call(Ask::Hang)));
+    assert_eq!(mock.running(), 5);
+    assert_eq!(resource.snapshot().count("bulkhead", Event::WouldReject), 3);
+}
