@@ -96,7 +96,7 @@ pub(crate) fn timeout(backend: Backend) -> Vec<Contender> {
         Contender::service(Ours, "Seawall", our_timeout().layer(backend), number),
         Contender::service(Peer, "tower", tower, number),
         Contender::service(Peer, "tower-resilience", peer_timeout().layer(backend), number),
-        Contender::of(Floor, "floor: tokio's timer, if pending", async move |number| {
+        Contender::of(Floor, "tokio's own timeout, if pending", async move |number| {
             let call = { backend }.call(number);
             match backend.pending {
                 true => succeed(tokio::time::timeout(TEN_SECONDS, call)).await,
@@ -163,6 +163,7 @@ pub(crate) fn retry(backend: Backend) -> Vec<Contender> {
             peer_retry().layer(backend),
             number,
         ),
+        clock_floor("floor: a clock read, if pending", backend.pending.into(), backend),
     ]
 }
 

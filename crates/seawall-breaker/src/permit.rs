@@ -18,18 +18,26 @@ const SHORTEST_HANG: Duration = Duration::from_secs(1);
 /// and this many times longer than usual.
 const HANG_FACTOR: u32 = 4;
 
+/// A whole word, as padding beside a small tag makes every move of the permit stall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+enum Phase {
+    Running,
+    /// The body's reader is waiting for the dependency.
+    Idle,
+    Settled,
+}
+
 /// One call through a [`Breaker`]. A trial's place is given back on drop.
 #[derive(Debug)]
 pub struct BreakerPermit {
     breaker: Breaker,
-    /// `None` once the outcome is recorded.
-    pass: Option<Pass>,
+    pass: Pass,
+    phase: Phase,
     /// Since when the dependency has had the call. Zero while it does not, or did not need to wait.
     began: Tick,
-    /// The latency, once a good head has come.
-    head: Option<Duration>,
-    /// Whether the body's reader is waiting for the dependency.
-    idle: bool,
+    /// When a good head came. Zero until then.
+    head: Tick,
     expiry: Expiry,
 }
 
@@ -39,7 +47,12 @@ impl BreakerPermit {
         // Otherwise the first wait starts the clock, which would miss work that blocks.
         let began = if breaker.0.settings.slow_call.is_some() { Tick::now() } else { Tick::ZERO };
         let expiry = CallContext::current().expiry;
-        BreakerPermit { breaker, pass: Some(pass), began, head: None, idle: false, expiry }
+        BreakerPermit { breaker, pass, phase: Phase::Running, began, head: Tick::ZERO, expiry }
+    }
+
+    #[inline]
+    fn has_head(&self) -> bool {
+        self.head != Tick::ZERO
     }
 
     #[inline]
@@ -49,9 +62,9 @@ impl BreakerPermit {
 
     #[inline]
     fn settle(&mut self, outcome: Outcome, now: Tick) {
-        if let Some(pass) = self.pass.take() {
-            let latency = self.head.unwrap_or(self.ran_for(now));
-            self.breaker.0.record(pass, outcome, latency, now);
+        if std::mem::replace(&mut self.phase, Phase::Settled) != Phase::Settled {
+            let latency = self.ran_for(if self.has_head() { self.head } else { now });
+            self.breaker.0.record(self.pass, outcome, latency, now);
         }
     }
 
@@ -77,10 +90,21 @@ impl BreakerPermit {
             latest_success <= self.began && ran_for >= usual.saturating_mul(HANG_FACTOR)
         };
         let had_its_chance = self.began != Tick::ZERO && self.began < blames_before;
-        if had_its_chance || (self.head.is_none() && ran_for >= SHORTEST_HANG && hung()) {
+        if had_its_chance || (!self.has_head() && ran_for >= SHORTEST_HANG && hung()) {
             Outcome::Failure(FailureKind::Timeout)
         } else {
             Outcome::Ignored
+        }
+    }
+
+    /// A response that is dropped unread stands by its head, unless a timeout is dropping it.
+    fn abandon(&mut self) {
+        if !self.has_head() {
+            self.settle(Outcome::Ignored, Tick::now());
+        } else if self.phase == Phase::Idle && context::cut_blames_before() != Tick::ZERO {
+            self.settle(Outcome::Failure(FailureKind::Timeout), Tick::now());
+        } else {
+            self.settle(Outcome::Success, self.head);
         }
     }
 }
@@ -109,24 +133,24 @@ impl Follower for BreakerPermit {
     fn head(&mut self, shape: Shape, verdict: impl FnOnce() -> Verdict) -> bool {
         let now = Tick::now();
         let outcome = self.judge(verdict(), now);
-        let is_trial = self.pass.is_some_and(|pass| pass.trial != 0);
+        let is_trial = self.pass.trial != 0;
         if outcome != Outcome::Success || (is_trial && shape == Shape::OpenEnded) {
             self.settle(outcome, now);
             return false;
         }
-        self.head = Some(self.ran_for(now));
+        self.head = now;
         true
     }
 
     #[inline]
     fn poll_idle(&mut self, _: &mut Context<'_>) -> Poll<Cut> {
-        self.idle = true;
+        self.phase = Phase::Idle;
         Poll::Pending
     }
 
     #[inline]
     fn frame(&mut self) -> Option<Cut> {
-        self.idle = false;
+        self.phase = Phase::Running;
         None
     }
 
@@ -137,27 +161,10 @@ impl Follower for BreakerPermit {
     }
 }
 
-impl BreakerPermit {
-    /// A response that is dropped unread stands by its head, unless a timeout is dropping it.
-    #[cold]
-    fn abandon(&mut self) {
-        let now = Tick::now();
-        let blames_before = context::cut_blames_before();
-        let outcome = match self.head {
-            Some(_) if self.idle && blames_before != Tick::ZERO => {
-                Outcome::Failure(FailureKind::Timeout)
-            }
-            Some(_) => Outcome::Success,
-            None => Outcome::Ignored,
-        };
-        self.settle(outcome, now);
-    }
-}
-
 impl Drop for BreakerPermit {
     #[inline]
     fn drop(&mut self) {
-        if self.pass.is_some() {
+        if self.phase != Phase::Settled {
             self.abandon();
         }
     }

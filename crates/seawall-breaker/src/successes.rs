@@ -27,7 +27,7 @@ impl Successes {
         let (usual, latency) = (own.usual.load(Relaxed), nanos(latency));
         let is_first = own.latest.load(Relaxed) == 0;
         own.usual.store(if is_first { latency } else { usual - usual / 8 + latency / 8 }, Relaxed);
-        own.latest.store(now.0, Relaxed);
+        own.latest.store(now.0.max(own.latest.load(Relaxed)), Relaxed);
         bump(&own.count, counted.into());
     }
 

@@ -4,7 +4,7 @@ use seawall_core::admit::{Permit, Wait};
 use seawall_core::gate::Ticket;
 use seawall_core::meter::Event;
 use seawall_core::protocol::{Follower, Shape};
-use seawall_core::time::{BoxTimer, Tick};
+use seawall_core::time::{Tick, Timer};
 use seawall_core::{Rejection, RejectionKind, Tuned, Verdict};
 
 use crate::Bulkhead;
@@ -44,14 +44,14 @@ pub struct BulkheadWait {
     bulkhead: Bulkhead,
     ticket: Option<Ticket>,
     until: Tick,
-    timer: BoxTimer,
+    timer: Timer,
 }
 
 impl BulkheadWait {
     pub(crate) fn new(bulkhead: &Bulkhead, ticket: Ticket, until: Tick) -> BulkheadWait {
         bulkhead.0.meter.count(Event::Queued);
         let (bulkhead, ticket) = (bulkhead.clone(), Some(ticket));
-        BulkheadWait { bulkhead, ticket, until, timer: BoxTimer::default() }
+        BulkheadWait { bulkhead, ticket, until, timer: Timer::default() }
     }
 }
 

@@ -17,9 +17,9 @@
 
 use std::cell::Cell;
 use std::future::{Future, IntoFuture};
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::thread::LocalKey;
 use std::time::Duration;
 
 use pin_project_lite::pin_project;
@@ -28,7 +28,6 @@ use crate::time::Tick;
 
 thread_local! {
     static CURRENT: Cell<CallContext> = const { Cell::new(CallContext::NONE) };
-    static CUT: Cell<Tick> = const { Cell::new(Tick::ZERO) };
 }
 
 /// When a whole call must be over.
@@ -79,14 +78,14 @@ impl Expiry {
 
 /// Everything that travels with a call.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct CallContext {
     /// The whole-call deadline.
     pub expiry: Expiry,
+    cut: Tick,
 }
 
 impl CallContext {
-    const NONE: CallContext = CallContext { expiry: Expiry::NONE };
+    const NONE: CallContext = CallContext { expiry: Expiry::NONE, cut: Tick::ZERO };
 
     /// The context of the code that is running.
     #[inline]
@@ -94,15 +93,15 @@ impl CallContext {
         CURRENT.get()
     }
 
-    /// Runs `work` in this context.
+    /// Makes this the current context until the guard is dropped. Never hold that across an await.
     #[inline]
-    pub fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        scoped(&CURRENT, self, work)
+    pub fn enter(self) -> Entered {
+        Entered { previous: CURRENT.replace(self), not_send: PhantomData }
     }
 
     /// Runs `future` in this context.
     pub fn scope<F: IntoFuture>(self, future: F) -> Scoped<F::IntoFuture> {
-        Scoped { context: self, future: future.into_future() }
+        Scoped { context: CallContext { cut: Tick::ZERO, ..self }, future: future.into_future() }
     }
 }
 
@@ -131,29 +130,28 @@ pub fn within<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture
 
 /// Drops timed-out work in `drop_work`, so that the layers inside can tell it from a hang-up.
 pub fn cut(expiry: Expiry, drop_work: impl FnOnce()) {
-    scoped(&CUT, expiry.blames_before, drop_work);
+    let _entered = CallContext { cut: expiry.blames_before, ..CallContext::current() }.enter();
+    drop_work();
 }
 
 /// [`Expiry::blames_before`] of the timeout that is dropping the current work, if one is.
 pub fn cut_blames_before() -> Tick {
-    CUT.get()
+    CallContext::current().cut
 }
 
-#[inline]
-fn scoped<T: Copy, R>(key: &'static LocalKey<Cell<T>>, value: T, work: impl FnOnce() -> R) -> R {
-    struct Restore<'a, T: Copy>(&'a Cell<T>, T);
+/// Restores the previous [`CallContext`] on drop.
+#[derive(Debug)]
+#[must_use = "the context is left when this is dropped"]
+pub struct Entered {
+    previous: CallContext,
+    not_send: PhantomData<*const ()>,
+}
 
-    impl<T: Copy> Drop for Restore<'_, T> {
-        #[inline]
-        fn drop(&mut self) {
-            self.0.set(self.1);
-        }
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        CURRENT.set(self.previous);
     }
-
-    key.with(|cell| {
-        let _restore = Restore(cell, cell.replace(value));
-        work()
-    })
 }
 
 pin_project! {
@@ -172,6 +170,7 @@ impl<F: Future> Future for Scoped<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.context.enter(|| this.future.poll(cx))
+        let _entered = this.context.enter();
+        this.future.poll(cx)
     }
 }

@@ -33,7 +33,7 @@ pin_project! {
 
 impl<S, Req, F> Dispatch<S, Req, F> {
     /// Calls `service` now if it is ready. Otherwise takes it along, and leaves a clone.
-    #[inline]
+    #[inline(always)]
     pub fn start(service: &mut S, request: Req) -> Self
     where
         S: Service<Req, Future = F, Error: Into<BoxError>> + Clone,
@@ -64,7 +64,7 @@ impl<S, Req, F> Dispatch<S, Req, F> {
     }
 
     /// Drops the call, wherever it stands.
-    #[inline]
+    #[inline(always)]
     pub fn cancel(mut self: Pin<&mut Self>) {
         self.set(Dispatch::Over { error: None });
     }
@@ -100,16 +100,18 @@ where
 {
     type Output = Result<S::Response, BoxError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if !self.is_sent()
             && let Poll::Ready(error) = self.as_mut().poll_call(cx)
         {
             return Poll::Ready(Err(error));
         }
-        match self.project() {
-            Stage::Called { future } => future.poll(cx).map_err(Into::into),
-            _ => Poll::Pending,
+        let Stage::Called { future } = self.project() else { return Poll::Pending };
+        match future.poll(cx) {
+            Poll::Ready(Ok(response)) => Poll::Ready(Ok(response)),
+            Poll::Ready(Err(error)) => Poll::Ready(Err(error.into())),
+            Poll::Pending => Poll::Pending,
         }
     }
 }

@@ -22,6 +22,7 @@ pub mod settings;
 pub mod shared;
 mod sync;
 pub mod time;
+mod timer;
 pub mod turn;
 mod verdict;
 

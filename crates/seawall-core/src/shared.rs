@@ -28,7 +28,7 @@ pub trait Shareable: Sized + 'static {
 macro_rules! shareable {
     ($state:ty) => {
         impl $crate::shared::Shareable for $state {
-            #[inline]
+            #[inline(always)]
             fn with_cache<R>(visit: impl FnOnce(&$crate::shared::Cache<Self>) -> R) -> Option<R> {
                 ::std::thread_local! {
                     static CACHE: $crate::shared::Cache<$state> =
@@ -61,7 +61,7 @@ impl<T> Slot<T> {
         Slot { owner: Cell::new(0), len: Cell::new(0), parked: [const { Cell::new(None) }; DEPTH] }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&self, id: usize) -> Option<Arc<Tagged<T>>> {
         let top = self.len.get().wrapping_sub(1);
         let parked = self.parked.get(top).filter(|_| self.owner.get() == id)?;
@@ -69,13 +69,14 @@ impl<T> Slot<T> {
         parked.take()
     }
 
-    #[inline]
+    #[inline(always)]
     fn park(&self, state: Arc<Tagged<T>>) {
         let len = self.len.get();
         match self.parked.get(len) {
             Some(free) if self.owner.get() == state.id => {
                 self.len.set(len + 1);
-                free.set(Some(state));
+                // It is empty, and saying so spares each drop a check.
+                std::mem::forget(free.replace(Some(state)));
             }
             _ => self.hand_over(state),
         }
@@ -110,14 +111,14 @@ impl<T: Shareable> Shared<T> {
         Shared(Some(Arc::new(Tagged { id: NEXT_ID.fetch_add(1, Relaxed), state })))
     }
 
-    #[inline]
+    #[inline(always)]
     fn arc(&self) -> &Arc<Tagged<T>> {
         self.0.as_ref().expect("only drop takes the reference")
     }
 }
 
 impl<T: Shareable> Clone for Shared<T> {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Self {
         let arc = self.arc();
         let parked = T::with_cache(|cache| cache.0[arc.id % SLOTS].take(arc.id)).flatten();
@@ -126,7 +127,7 @@ impl<T: Shareable> Clone for Shared<T> {
 }
 
 impl<T: Shareable> Drop for Shared<T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(arc) = self.0.take() {
             T::with_cache(|cache| cache.0[arc.id % SLOTS].park(arc));
@@ -137,7 +138,7 @@ impl<T: Shareable> Drop for Shared<T> {
 impl<T: Shareable> Deref for Shared<T> {
     type Target = T;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &T {
         &self.arc().state
     }

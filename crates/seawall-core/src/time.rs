@@ -1,16 +1,12 @@
-//! Tokio's clock as a plain number, and a timer that costs nothing until it is needed.
+//! Tokio's clock as a plain number.
 
-use std::future::Future;
 use std::ops::{Add, Sub};
-use std::pin::{Pin, pin};
 use std::sync::LazyLock;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use pin_project_lite::pin_project;
-use tokio::time::{Instant, Sleep};
+use tokio::time::Instant;
 
-use crate::turn;
+pub use crate::timer::Timer;
 
 /// The instant that ticks are counted around. A paused clock may stand before it.
 static ANCHOR: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -76,58 +72,5 @@ impl Sub<Duration> for Tick {
     #[inline]
     fn sub(self, duration: Duration) -> Tick {
         Tick(self.0.saturating_sub(nanos(duration)))
-    }
-}
-
-pin_project! {
-    /// A timer that touches the runtime only when it is first polled.
-    #[derive(Debug, Default)]
-    pub struct Timer {
-        at: Tick,
-        #[pin]
-        sleep: Option<Sleep>,
-    }
-
-    impl PinnedDrop for Timer {
-        fn drop(this: Pin<&mut Self>) {
-            if this.sleep.is_some() {
-                turn::withdraw_wake();
-            }
-        }
-    }
-}
-
-impl Timer {
-    /// Is ready once the clock reaches `at`, which may differ from one poll to the next.
-    #[inline]
-    pub fn poll_at(self: Pin<&mut Self>, at: Tick, cx: &mut Context<'_>) -> Poll<()> {
-        if at == Tick::NEVER {
-            return Poll::Pending;
-        }
-        let mut this = self.project();
-        match this.sleep.as_mut().as_pin_mut() {
-            Some(_) if *this.at == at => {}
-            Some(sleep) => sleep.reset(at.instant()),
-            None => this.sleep.set(Some(tokio::time::sleep_until(at.instant()))),
-        }
-        *this.at = at;
-        let Some(sleep) = this.sleep.as_pin_mut() else { return Poll::Pending };
-        // A busy inner future can use up the task's cooperative budget on every poll.
-        let poll = pin!(tokio::task::unconstrained(sleep)).poll(cx);
-        if poll.is_pending() {
-            turn::note_wake(at);
-        }
-        poll
-    }
-}
-
-/// A [`Timer`] for types that must stay `Unpin`. It allocates when first polled.
-#[derive(Debug, Default)]
-pub struct BoxTimer(Option<Pin<Box<Timer>>>);
-
-impl BoxTimer {
-    /// As [`Timer::poll_at`].
-    pub fn poll_at(&mut self, at: Tick, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.get_or_insert_with(|| Box::pin(Timer::default())).as_mut().poll_at(at, cx)
     }
 }

@@ -13,6 +13,7 @@ struct Notes {
     wake_by: Cell<Tick>,
     upload: Cell<Tick>,
     queued: Cell<bool>,
+    called_at: Cell<Tick>,
 }
 
 thread_local! {
@@ -22,6 +23,7 @@ thread_local! {
             wake_by: Cell::new(Tick::NEVER),
             upload: Cell::new(Tick::ZERO),
             queued: Cell::new(false),
+            called_at: Cell::new(Tick::ZERO),
         }
     };
 }
@@ -52,6 +54,16 @@ impl Turn {
             }
             notes.reading.get()
         })
+    }
+
+    /// As [`time`](Self::time), unless the call's start is `known` already. Outer layers then get
+    /// that as theirs.
+    #[inline]
+    pub fn start(&self, known: Tick) -> Tick {
+        if known != Tick::ZERO {
+            NOTES.with(|notes| notes.reading.set(known));
+        }
+        self.time()
     }
 
     /// Whether the call is held in one of our own queues.
@@ -90,7 +102,24 @@ pub(crate) fn note_wake(at: Tick) {
     NOTES.with(|notes| notes.wake_by.set(at));
 }
 
+/// Offers a reading of the clock, made in `call`, to the layers that are called next.
 #[inline]
-pub(crate) fn withdraw_wake() {
-    note_wake(Tick::NEVER);
+pub fn offer_call_time(now: Tick) {
+    NOTES.with(|notes| notes.called_at.set(now));
+}
+
+/// Takes the reading that an outer layer made in this same `call`. [`Tick::ZERO`] if none did.
+#[inline]
+pub fn take_call_time() -> Tick {
+    NOTES.with(|notes| notes.called_at.replace(Tick::ZERO))
+}
+
+/// Withdraws any offered reading on drop, so that it never outlives the `call` it was made in.
+pub(crate) struct CallScope;
+
+impl Drop for CallScope {
+    #[inline]
+    fn drop(&mut self) {
+        take_call_time();
+    }
 }

@@ -35,13 +35,13 @@ pin_project! {
 }
 
 impl<S, Req, F, Res, T, Kept, Alt, P> ResponseFuture<S, Req, F, Res, T, Kept, Alt, P> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(
-        call: Dispatch<S, Req, F>,
         kept: Option<(Kept, Shared<State>)>,
         protocol: P,
+        start: impl FnOnce() -> Dispatch<S, Req, F>,
     ) -> Self {
-        ResponseFuture { call, kept, rescue: None, protocol, strategy: PhantomData }
+        ResponseFuture { kept, rescue: None, protocol, strategy: PhantomData, call: start() }
     }
 }
 
@@ -54,7 +54,7 @@ where
 {
     type Output = Result<P::Either, BoxError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         let protocol = &*this.protocol;

@@ -18,7 +18,7 @@ pub struct FallbackLayer<T, P> {
 impl<T: Clone, P: Clone, S> Layer<S> for FallbackLayer<T, P> {
     type Service = FallbackService<T, P, S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> FallbackService<T, P, S> {
         FallbackService { layer: self.clone(), inner }
     }
@@ -41,16 +41,16 @@ where
     type Error = BoxError;
     type Future = ResponseFuture<S, Req, S::Future, S::Response, T, T::Kept, T::Future, P>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, mut request: Req) -> Self::Future {
         let FallbackLayer { fallback, protocol } = &self.layer;
         let kept = fallback.strategy.keep(&mut request, protocol);
         let kept = kept.map(|kept| (kept, fallback.state.clone()));
-        ResponseFuture::new(Dispatch::start(&mut self.inner, request), kept, protocol.clone())
+        ResponseFuture::new(kept, protocol.clone(), || Dispatch::start(&mut self.inner, request))
     }
 }

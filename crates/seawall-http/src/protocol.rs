@@ -124,7 +124,7 @@ impl Http {
         Arc::make_mut(self.0.get_or_insert_default())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn judge(&self, status: StatusCode, headers: &HeaderMap) -> Verdict {
         let answer = Answer { status, headers };
         let chosen = self.0.as_ref().and_then(|choices| choices.answers.as_ref()?(answer));
@@ -136,7 +136,7 @@ impl Http {
         chosen.unwrap_or_else(|| classify_error(error))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn may_repeat<B>(&self, request: &Request<B>) -> bool {
         let path_is_declared = |choices: &Arc<Choices>| {
             choices.idempotent.iter().any(|it| it.matches(request.uri().path()))
@@ -151,7 +151,7 @@ impl Http {
 impl<B: Body> Protocol<Response<B>> for Http {
     type Followed<F: Follower> = Response<Followed<B, F>>;
 
-    #[inline]
+    #[inline(always)]
     fn classify(&self, response: &Response<B>) -> Verdict {
         self.judge(response.status(), response.headers())
     }
@@ -160,7 +160,7 @@ impl<B: Body> Protocol<Response<B>> for Http {
         self.judge_error(error)
     }
 
-    #[inline]
+    #[inline(always)]
     fn follow<F: Follower>(&self, response: Response<B>, follower: Option<F>) -> Self::Followed<F> {
         Followed::attach(self, response, follower)
     }
@@ -173,7 +173,7 @@ where
 {
     type Either = Response<Either<A, B>>;
 
-    #[inline]
+    #[inline(always)]
     fn primary(&self, response: Response<A>) -> Self::Either {
         response.map(Either::Left)
     }

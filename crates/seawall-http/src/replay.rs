@@ -3,7 +3,7 @@
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response, request};
+use http::{Extensions, HeaderMap, Method, Request, Response, Uri, Version};
 use http_body::Body;
 use seawall_core::protocol::Replay;
 use seawall_core::{BoxError, Verdict};
@@ -13,7 +13,11 @@ use crate::{Http, grpc};
 
 /// A request's head, and its body or a recording of it.
 pub struct KeptRequest<B: RequestBody> {
-    head: request::Parts,
+    method: Method,
+    uri: Uri,
+    version: Version,
+    headers: HeaderMap,
+    extensions: Extensions,
     body: KeptBody<B>,
 }
 
@@ -33,49 +37,55 @@ where
     B: RequestBody,
     R: Body<Data = Bytes, Error: Into<BoxError>>,
 {
-    type Kept = KeptRequest<B>;
+    type Kept = Box<KeptRequest<B>>;
     type Peeked = Response<Peeked<R>>;
 
-    #[inline]
+    #[inline(always)]
     fn is_idempotent(&self, request: &Request<B>) -> bool {
         self.may_repeat(request)
     }
 
-    #[inline]
-    fn keep(&self, request: &mut Request<B>, cap: u64) -> Option<KeptRequest<B>> {
+    #[inline(always)]
+    fn keep(&self, request: &mut Request<B>, cap: u64) -> Option<Self::Kept> {
         let body = request.body_mut();
         let body = match body.as_stream() {
             Some(stream) => KeptBody::Stream(Recording::start(body, stream, cap)),
             None if body.size_hint().lower() > cap => return None,
             None => KeptBody::Copy(body.try_clone()?),
         };
-        let (mut head, ()) = Request::new(()).into_parts();
-        head.method = request.method().clone();
-        head.uri = request.uri().clone();
-        head.version = request.version();
-        head.headers = request.headers().clone();
-        head.extensions = request.extensions().clone();
-        Some(KeptRequest { head, body })
+        Some(Box::new(KeptRequest {
+            method: request.method().clone(),
+            uri: request.uri().clone(),
+            version: request.version(),
+            headers: request.headers().clone(),
+            extensions: request.extensions().clone(),
+            body,
+        }))
     }
 
-    fn can_replay(&self, kept: &KeptRequest<B>) -> bool {
+    fn can_replay(&self, kept: &Self::Kept) -> bool {
         match &kept.body {
             KeptBody::Copy(_) => true,
             KeptBody::Stream(recording) => recording.can_replay(),
         }
     }
 
-    fn again(&self, kept: &mut KeptRequest<B>, previous: u32) -> Option<Request<B>> {
+    fn again(&self, kept: &mut Self::Kept, previous: u32) -> Option<Request<B>> {
         let body = match &mut kept.body {
             KeptBody::Copy(body) => body.try_clone(),
             KeptBody::Stream(recording) => recording.replay(),
         }?;
-        let mut request = Request::from_parts(kept.head.clone(), body);
+        let mut request = Request::new(body);
+        *request.method_mut() = kept.method.clone();
+        *request.uri_mut() = kept.uri.clone();
+        *request.version_mut() = kept.version;
+        *request.headers_mut() = kept.headers.clone();
+        *request.extensions_mut() = kept.extensions.clone();
         count_attempts(request.headers_mut(), previous);
         Some(request)
     }
 
-    #[inline]
+    #[inline(always)]
     fn peekable(&self, response: Response<R>, look_ahead: bool) -> Self::Peeked {
         // A gRPC failure can come as a good head that is followed by trailers alone.
         let looks = look_ahead
@@ -85,7 +95,7 @@ where
         response.map(|body| Peeked::new(body, looks))
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_verdict(&self, response: &mut Self::Peeked, cx: &mut Context<'_>) -> Poll<Verdict> {
         let ahead = std::task::ready!(response.body_mut().poll_verdict(self, cx));
         Poll::Ready(ahead.unwrap_or_else(|| self.judge(response.status(), response.headers())))

@@ -44,7 +44,7 @@ pub struct GrpcStatusLayer;
 impl<S> Layer<S> for GrpcStatusLayer {
     type Service = GrpcStatus<S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> GrpcStatus<S> {
         GrpcStatus(inner)
     }
@@ -59,12 +59,12 @@ impl<S: Service<Request<B>, Error = BoxError>, B> Service<Request<B>> for GrpcSt
     type Error = BoxError;
     type Future = ResponseFuture<S::Future>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         self.0.poll_ready(cx)
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let is_grpc = cfg!(feature = "tonic") && grpc::is_grpc(request.headers());
         ResponseFuture { is_grpc, future: self.0.call(request) }
@@ -84,12 +84,15 @@ pin_project! {
 impl<F: Future<Output = Result<T, BoxError>>, T> Future for ResponseFuture<F> {
     type Output = F::Output;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.future.poll(cx).map_err(|error| match error.downcast() {
-            Ok(rejection) => rejection_error(*rejection, *this.is_grpc),
-            Err(error) => error,
-        })
+        let mut poll = this.future.poll(cx);
+        if let (true, Poll::Ready(Err(error))) = (*this.is_grpc, &mut poll)
+            && let Some(rejection) = error.downcast_ref::<Rejection>()
+        {
+            *error = rejection_error(rejection.clone(), true);
+        }
+        poll
     }
 }

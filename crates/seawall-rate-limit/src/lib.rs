@@ -32,7 +32,7 @@ use seawall_core::key_map::{KeyMap, Worth};
 use seawall_core::meter::{Event, Meter};
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
-use seawall_core::{Plain, RejectionKind, Resource, SettingError, shareable};
+use seawall_core::{Plain, RejectionKind, Resource, SettingError, shareable, turn};
 
 use bucket::{Bucket, SharedBucket};
 pub use settings::RateLimitSettings;
@@ -175,8 +175,9 @@ impl<Req, K: Keys<Req>> Policy<Req> for RateLimit<K> {
 
     #[inline]
     fn admit(&self, request: &Req) -> Admission<(), NoWait<()>> {
-        let meter = &self.state.meter;
-        match self.take(request, Tick::now()) {
+        let (meter, now) = (&self.state.meter, Tick::now());
+        turn::offer_call_time(now);
+        match self.take(request, now) {
             Ok(()) => Admission::grant(meter, ()),
             Err(wait) => {
                 let rejection = meter.rejection(RejectionKind::RateLimited);

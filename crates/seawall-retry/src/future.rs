@@ -7,7 +7,7 @@ use pin_project_lite::pin_project;
 use seawall_core::dispatch::Dispatch;
 use seawall_core::meter::Event;
 use seawall_core::protocol::Replay;
-use seawall_core::time::{BoxTimer, Tick};
+use seawall_core::time::{Tick, Timer};
 use seawall_core::turn::Turn;
 use seawall_core::{BoxError, Outcome, Rejection, Verdict, report};
 use tower_service::Service;
@@ -21,7 +21,7 @@ const LONGEST_LOOK_AHEAD: Duration = Duration::from_millis(100);
 /// A wait between attempts' futures. It is boxed, as most calls have none.
 struct Pause<Req, Res> {
     until: Tick,
-    timer: BoxTimer,
+    timer: Timer,
     holding: Holding<Req, Res>,
 }
 
@@ -34,7 +34,7 @@ enum Holding<Req, Res> {
 
 impl<Req, Res> Pause<Req, Res> {
     fn until(until: Tick, holding: Holding<Req, Res>) -> Option<Box<Self>> {
-        Some(Box::new(Pause { until, timer: BoxTimer::default(), holding }))
+        Some(Box::new(Pause { until, timer: Timer::default(), holding }))
     }
 }
 
@@ -54,14 +54,14 @@ pin_project! {
 }
 
 impl<S, Req, F, P, Kept, Res> ResponseFuture<S, Req, F, P, Kept, Res> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(
-        call: Dispatch<S, Req, F>,
         spare: Option<(S, Kept)>,
         tries: Tries,
         layer: RetryLayer<P>,
+        start: impl FnOnce() -> Dispatch<S, Req, F>,
     ) -> Self {
-        ResponseFuture { call, spare, pause: None, tries, layer }
+        ResponseFuture { spare, pause: None, tries, layer, call: start() }
     }
 }
 
@@ -74,7 +74,7 @@ where
     F: Future<Output = Result<S::Response, S::Error>>,
     P: Replay<Req, S::Response>,
 {
-    #[inline]
+    #[inline(always)]
     fn poll_attempt(&mut self, cx: &mut Context<'_>) -> Poll<Step<P::Peeked>> {
         let turn = Turn::begin();
         let Poll::Ready(result) = self.call.as_mut().poll(cx) else {
@@ -130,7 +130,7 @@ where
         Poll::Ready(None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn after_response(&mut self, response: P::Peeked, verdict: Verdict) -> Step<P::Peeked> {
         if verdict.outcome == Outcome::Success && !verdict.transient {
             self.layer.retry.0.meter.count(Event::Success);
@@ -184,7 +184,7 @@ where
 {
     type Output = Result<P::Peeked, BoxError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         loop {

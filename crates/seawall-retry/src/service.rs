@@ -21,7 +21,7 @@ pub struct RetryLayer<P> {
 impl<P: Clone, S> Layer<S> for RetryLayer<P> {
     type Service = RetryService<P, S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> RetryService<P, S> {
         RetryService { layer: self.clone(), inner }
     }
@@ -43,12 +43,12 @@ where
     type Error = BoxError;
     type Future = ResponseFuture<S, Req, S::Future, P, P::Kept, P::Peeked>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, mut request: Req) -> Self::Future {
         let RetryLayer { retry, protocol } = &self.layer;
         let settings = &retry.0.settings;
@@ -62,7 +62,8 @@ where
             deadline: CallContext::current().expiry.at,
         };
         report::note(|report| report.attempts += 1);
-        let call = Dispatch::start(&mut self.inner, request);
-        ResponseFuture::new(call, spare, tries, self.layer.clone())
+        ResponseFuture::new(spare, tries, self.layer.clone(), || {
+            Dispatch::start(&mut self.inner, request)
+        })
     }
 }

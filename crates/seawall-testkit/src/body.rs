@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use http_body::{Body, Frame};
 use seawall_core::BoxError;
-use seawall_core::time::{BoxTimer, Tick};
+use seawall_core::time::{Tick, Timer};
 
 /// One step of a [`ScriptedBody`].
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +33,7 @@ pub enum Script {
 pub struct ScriptedBody {
     steps: VecDeque<Script>,
     waiting_until: Option<Tick>,
-    timer: BoxTimer,
+    timer: Timer,
 }
 
 impl ScriptedBody {

@@ -91,7 +91,7 @@ where
         let Some(Reservation::Now(permit)) = self.reservation.take() else {
             panic!("in back-pressure mode, `poll_ready` must be ready before `call`");
         };
-        ResponseFuture::new(self.inner.call(request), permit, None, self.layer.protocol.clone())
+        ResponseFuture::new(permit, None, self.layer.protocol.clone(), || self.inner.call(request))
     }
 }
 

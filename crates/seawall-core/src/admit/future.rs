@@ -39,9 +39,14 @@ pin_project! {
 }
 
 impl<F, G: Permit, W, P> ResponseFuture<F, G, W, P> {
-    #[inline]
-    pub(super) fn new(call: F, permit: Option<G>, wait: Option<Box<W>>, protocol: P) -> Self {
-        ResponseFuture { call: Some(call), permit, wait, protocol }
+    #[inline(always)]
+    pub(super) fn new(
+        permit: Option<G>,
+        wait: Option<Box<W>>,
+        protocol: P,
+        start: impl FnOnce() -> F,
+    ) -> Self {
+        ResponseFuture { permit, wait, protocol, call: Some(start()) }
     }
 }
 
@@ -55,7 +60,7 @@ where
 {
     type Output = Result<P::Followed<G>, BoxError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         if let Some(wait) = this.wait {

@@ -7,6 +7,7 @@ use super::{Admission, BackPressureLayer, Policy, Reserve, ResponseFuture};
 use crate::BoxError;
 use crate::dispatch::Dispatch;
 use crate::protocol::Protocol;
+use crate::turn::CallScope;
 
 /// Applies the policy `A` to a service that speaks the protocol `P`.
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ impl<A, P> AdmitLayer<A, P> {
 impl<A: Clone, P: Clone, S> Layer<S> for AdmitLayer<A, P> {
     type Service = Admit<A, P, S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> Admit<A, P, S> {
         Admit { policy: self.policy.clone(), protocol: self.protocol.clone(), inner }
     }
@@ -58,20 +59,26 @@ where
     type Error = BoxError;
     type Future = ResponseFuture<Dispatch<S, Req, S::Future>, A::Permit, A::Wait, P>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
-        let (permit, wait, call) = match self.policy.admit(&request) {
-            Admission::Go(permit) => (permit, None, Dispatch::start(&mut self.inner, request)),
-            Admission::Wait(wait) => {
-                (None, Some(Box::new(wait)), Dispatch::later(self.inner.clone(), request))
+        let _scope = CallScope;
+        let (inner, protocol) = (&mut self.inner, self.protocol.clone());
+        match self.policy.admit(&request) {
+            Admission::Go(permit) => {
+                ResponseFuture::new(permit, None, protocol, || Dispatch::start(inner, request))
             }
-            Admission::Reject(rejection) => (None, None, Dispatch::failed(rejection)),
-        };
-        ResponseFuture::new(call, permit, wait, self.protocol.clone())
+            Admission::Wait(wait) => {
+                let later = || Dispatch::later(inner.clone(), request);
+                ResponseFuture::new(None, Some(Box::new(wait)), protocol, later)
+            }
+            Admission::Reject(rejection) => {
+                ResponseFuture::new(None, None, protocol, || Dispatch::failed(rejection))
+            }
+        }
     }
 }

@@ -44,7 +44,7 @@ pub enum Admission<Permit, Wait> {
 
 impl<Permit, Wait> Admission<Permit, Wait> {
     /// Admits a call, and counts it.
-    #[inline]
+    #[inline(always)]
     pub fn grant(meter: &Meter, permit: Permit) -> Self {
         meter.count(Event::Admitted);
         Admission::Go(Some(permit))
@@ -60,11 +60,11 @@ impl<Permit, Wait> Admission<Permit, Wait> {
 /// A reservation, released on drop. It follows the response to its end.
 pub trait Permit: Follower {
     /// The inner future was polled, and is `pending` or done.
-    #[inline]
+    #[inline(always)]
     fn polled(&mut self, _turn: &Turn, _pending: bool) {}
 
     /// The inner future was dropped before it was done.
-    #[inline]
+    #[inline(always)]
     fn cancelled(&mut self, _turn: &Turn) {}
 }
 
@@ -96,7 +96,7 @@ impl<Req, A: Policy<Req>> Policy<Req> for Option<A> {
     type Permit = A::Permit;
     type Wait = A::Wait;
 
-    #[inline]
+    #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<A::Permit, A::Wait> {
         self.as_ref().map_or(Admission::Go(None), |policy| policy.admit(request))
     }

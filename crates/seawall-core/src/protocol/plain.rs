@@ -38,14 +38,14 @@ pub trait Classify<T: ?Sized>: Clone {
 }
 
 impl<T: ?Sized> Classify<T> for () {
-    #[inline]
+    #[inline(always)]
     fn classify(&self, _: &T) -> Option<Verdict> {
         None
     }
 }
 
 impl<T: ?Sized, F: Fn(&T) -> Option<Verdict> + Clone> Classify<T> for F {
-    #[inline]
+    #[inline(always)]
     fn classify(&self, value: &T) -> Option<Verdict> {
         self(value)
     }
@@ -58,7 +58,7 @@ pub trait Repeat: Sized {
 }
 
 impl<T: Clone> Repeat for T {
-    #[inline]
+    #[inline(always)]
     fn repeat(&self) -> Option<T> {
         Some(self.clone())
     }
@@ -69,7 +69,7 @@ impl<T: Clone> Repeat for T {
 pub struct Once<T>(pub T);
 
 impl<T> Repeat for Once<T> {
-    #[inline]
+    #[inline(always)]
     fn repeat(&self) -> Option<Self> {
         None
     }
@@ -108,7 +108,7 @@ impl<R, E> Plain<R, E> {
 impl<Res, R: Classify<Res>, E: Classify<dyn Error>> Protocol<Res> for Plain<R, E> {
     type Followed<F: Follower> = Res;
 
-    #[inline]
+    #[inline(always)]
     fn classify(&self, response: &Res) -> Verdict {
         self.responses.classify(response).unwrap_or(Verdict::success())
     }
@@ -120,7 +120,7 @@ impl<Res, R: Classify<Res>, E: Classify<dyn Error>> Protocol<Res> for Plain<R, E
             .unwrap_or(Verdict::failure(FailureKind::Server).transient())
     }
 
-    #[inline]
+    #[inline(always)]
     fn follow<F: Follower>(&self, response: Res, follower: Option<F>) -> Res {
         if let Some(mut follower) = follower {
             follower.end(|| Protocol::classify(self, &response));
@@ -134,7 +134,7 @@ impl<Req, R, E> Deadlines<Req> for Plain<R, E> {}
 impl<Req, R, E> Uploads<Req> for Plain<R, E> {
     type Upload = Infallible;
 
-    #[inline]
+    #[inline(always)]
     fn watch(&self, _: &mut Req) -> Option<Infallible> {
         None
     }
@@ -144,12 +144,12 @@ impl<Req: Repeat, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res
     type Kept = Req;
     type Peeked = Res;
 
-    #[inline]
+    #[inline(always)]
     fn is_idempotent(&self, _: &Req) -> bool {
         self.idempotent
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep(&self, request: &mut Req, _: u64) -> Option<Req> {
         request.repeat()
     }
@@ -158,12 +158,12 @@ impl<Req: Repeat, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res
         kept.repeat()
     }
 
-    #[inline]
+    #[inline(always)]
     fn peekable(&self, response: Res, _: bool) -> Res {
         response
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_verdict(&self, response: &mut Res, _: &mut Context<'_>) -> Poll<Verdict> {
         Poll::Ready(Protocol::classify(self, response))
     }
@@ -172,7 +172,7 @@ impl<Req: Repeat, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res
 impl<Res, R: Classify<Res>, E: Classify<dyn Error>> Substitute<Res, Res> for Plain<R, E> {
     type Either = Res;
 
-    #[inline]
+    #[inline(always)]
     fn primary(&self, response: Res) -> Res {
         response
     }

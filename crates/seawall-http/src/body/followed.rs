@@ -24,7 +24,7 @@ pin_project! {
 }
 
 impl<B: Body, F: Follower> Followed<B, F> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn attach(
         http: &Http,
         response: Response<B>,
@@ -79,7 +79,7 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
     type Data = B::Data;
     type Error = BoxError;
 
-    #[inline]
+    #[inline(always)]
     fn poll_frame(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -112,12 +112,12 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
         poll
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_end_stream(&self) -> bool {
         self.body.as_ref().is_some_and(B::is_end_stream)
     }
 
-    #[inline]
+    #[inline(always)]
     fn size_hint(&self) -> SizeHint {
         self.body.as_ref().map(B::size_hint).unwrap_or_default()
     }

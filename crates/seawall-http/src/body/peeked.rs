@@ -34,7 +34,7 @@ pin_project! {
 }
 
 impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Peeked<B> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(body: B, look_ahead: bool) -> Self {
         let inner = match look_ahead {
             true => Inner::Ahead { ahead: Box::new(Ahead { rest: Box::pin(body), first: None }) },
@@ -44,7 +44,7 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Peeked<B> {
     }
 
     /// What the first frame of a gRPC response says, if it is looked at.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_verdict(
         &mut self,
         http: &Http,
@@ -68,7 +68,7 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for Peeked<B> {
     type Data = Bytes;
     type Error = BoxError;
 
-    #[inline]
+    #[inline(always)]
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next> {
         match self.project().inner.project() {
             Projected::Untouched { body } => body.poll_frame(cx).map_err(Into::into),
@@ -79,7 +79,7 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for Peeked<B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_end_stream(&self) -> bool {
         match &self.inner {
             Inner::Untouched { body } => body.is_end_stream(),
@@ -87,7 +87,7 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for Peeked<B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn size_hint(&self) -> SizeHint {
         match &self.inner {
             Inner::Untouched { body } => body.size_hint(),

@@ -73,7 +73,7 @@ fn grpc_verdict(code: u16, pushback: Option<&[u8]>) -> Verdict {
         grpc::UNAVAILABLE if wait.is_some() => Verdict::overload(),
         grpc::UNAVAILABLE => Verdict::failure(FailureKind::Unavailable).transient(),
         grpc::UNKNOWN | grpc::INTERNAL | grpc::DATA_LOSS => Verdict::failure(FailureKind::Server),
-        ..=grpc::UNAUTHENTICATED => Verdict::caller_error(),
+        _ if code <= grpc::UNAUTHENTICATED => Verdict::caller_error(),
         _ => Verdict::failure(FailureKind::Server),
     };
     verdict.after(wait)

@@ -61,7 +61,9 @@ fn grpc_response(
                 _ => write!(message, "%{byte:02X}"),
             };
         }
-        fields.extend(HeaderValue::try_from(message).map(|message| (grpc::MESSAGE, message)));
+        if let Ok(message) = message.try_into() {
+            fields.insert(grpc::MESSAGE, message);
+        }
     }
     let mut response = Response::new(Bytes::new());
     *response.headers_mut() = fields;

@@ -17,7 +17,7 @@ use crate::grpc::Content;
 impl<S> Layer<S> for RespondLayer {
     type Service = Respond<S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> Respond<S> {
         Respond { layer: *self, inner }
     }
@@ -38,12 +38,12 @@ where
     type Error = Infallible;
     type Future = ResponseFuture<Dispatch<S, Request<B>, S::Future>>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let content = Content::of(request.headers());
         ResponseFuture {
@@ -72,7 +72,7 @@ where
 {
     type Output = Result<Response<ResponseBody<R>>, Infallible>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let is_grpc = *this.content == Content::Grpc;

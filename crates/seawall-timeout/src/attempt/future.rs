@@ -36,10 +36,9 @@ pin_project! {
     {
         #[pin]
         call: Dispatch<S, Req, F>,
-        #[pin]
         timer: Timer,
-        // Zero until the first wait.
         began: Tick,
+        // Zero until the first wait.
         due: Tick,
         // How much of the wait the upload explains.
         excused_until: Tick,
@@ -50,22 +49,22 @@ pin_project! {
 }
 
 impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
-        call: Dispatch<S, Req, F>,
         timeout: Timeout,
         protocol: P,
         upload: Option<U>,
+        start: impl FnOnce() -> Dispatch<S, Req, F>,
     ) -> Self {
         ResponseFuture {
-            call,
             timer: Timer::default(),
-            began: Tick::ZERO,
-            due: Tick::NEVER,
+            began: turn::take_call_time(),
+            due: Tick::ZERO,
             excused_until: Tick::ZERO,
             upload: upload.map(Watched),
             timeout: Some(timeout),
             protocol,
+            call: start(),
         }
     }
 
@@ -104,7 +103,7 @@ where
 {
     type Output = Result<P::Followed<StallWatch>, BoxError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.as_mut().project();
         let turn = Turn::begin();
@@ -120,8 +119,8 @@ where
                 },
             });
         }
-        if let (Tick::ZERO, Some(timeout)) = (*this.began, this.timeout) {
-            *this.began = turn.time();
+        if let (Tick::ZERO, Some(timeout)) = (*this.due, this.timeout) {
+            *this.began = turn.start(*this.began);
             *this.due = *this.began + timeout.0.patience(this.upload.is_some());
         }
         loop {

@@ -42,7 +42,7 @@ impl TimeoutSettings {
     }
 }
 
-/// The limits on each attempt. The clock starts when the attempt first has to wait.
+/// The limits on each attempt. The clock starts no later than when the attempt first has to wait.
 #[derive(Clone, Debug)]
 pub struct Timeout(Shared<State>);
 

@@ -20,7 +20,7 @@ pub struct TimeoutLayer<P> {
 impl<P: Clone, S> Layer<S> for TimeoutLayer<P> {
     type Service = TimeoutService<P, S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> TimeoutService<P, S> {
         TimeoutService { layer: self.clone(), inner }
     }
@@ -42,12 +42,12 @@ where
     type Error = BoxError;
     type Future = ResponseFuture<S, Req, S::Future, P, P::Upload>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, mut request: Req) -> Self::Future {
         let TimeoutLayer { timeout, protocol } = self.layer.clone();
         let expiry = CallContext::current().expiry;
@@ -55,6 +55,6 @@ where
             protocol.stamp(&mut request, expiry.at.since(Tick::now()));
         }
         let upload = protocol.watch(&mut request);
-        ResponseFuture::new(Dispatch::start(&mut self.inner, request), timeout, protocol, upload)
+        ResponseFuture::new(timeout, protocol, upload, || Dispatch::start(&mut self.inner, request))
     }
 }

@@ -3,7 +3,7 @@ use std::task::{Context, Poll, ready};
 
 use seawall_core::context::Expiry;
 use seawall_core::protocol::{Cut, Follower};
-use seawall_core::time::{BoxTimer, Tick};
+use seawall_core::time::{Tick, Timer};
 
 use super::Deadline;
 
@@ -13,13 +13,13 @@ pub struct DeadlineWatch {
     deadline: Deadline,
     expiry: Expiry,
     began: Tick,
-    timer: BoxTimer,
+    timer: Timer,
 }
 
 impl DeadlineWatch {
     #[inline]
     pub(super) fn new(deadline: Deadline, expiry: Expiry, began: Tick) -> DeadlineWatch {
-        DeadlineWatch { deadline, expiry, began, timer: BoxTimer::default() }
+        DeadlineWatch { deadline, expiry, began, timer: Timer::default() }
     }
 
     fn cut(&mut self) -> Option<Cut> {

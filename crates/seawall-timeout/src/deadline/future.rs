@@ -20,6 +20,8 @@ pub(super) struct Limits {
     /// Zero until something needs it. An upload moves it on.
     pub(super) began: Tick,
     pub(super) has_head_limit: bool,
+    /// Whether the call was in one of our own queues when it was last polled.
+    pub(super) queued: bool,
 }
 
 pin_project! {
@@ -28,7 +30,6 @@ pin_project! {
     pub struct ResponseFuture<S, Req, F, P> {
         #[pin]
         call: Dispatch<S, Req, F>,
-        #[pin]
         timer: Timer,
         limits: Limits,
         layer: DeadlineLayer<P>,
@@ -36,14 +37,18 @@ pin_project! {
 }
 
 impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
-    #[inline]
-    pub(super) fn new(call: Dispatch<S, Req, F>, limits: Limits, layer: DeadlineLayer<P>) -> Self {
-        ResponseFuture { call, timer: Timer::default(), limits, layer }
+    #[inline(always)]
+    pub(super) fn new(
+        limits: Limits,
+        layer: DeadlineLayer<P>,
+        start: impl FnOnce() -> Dispatch<S, Req, F>,
+    ) -> Self {
+        ResponseFuture { timer: Timer::default(), limits, layer, call: start() }
     }
 
-    #[inline]
-    fn poll_expiry(self: Pin<&mut Self>, turn: &Turn, cx: &mut Context<'_>) -> Poll<BoxError> {
-        let this = self.project();
+    #[inline(always)]
+    fn poll_expiry(mut self: Pin<&mut Self>, turn: &Turn, cx: &mut Context<'_>) -> Poll<BoxError> {
+        let this = self.as_mut().project();
         let (limits, deadline) = (this.limits, &this.layer.deadline);
         let mut expiry = limits.expiry;
         if let (true, Some(head)) = (limits.has_head_limit, deadline.0.settings.head) {
@@ -58,18 +63,25 @@ impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
         if !expiry.is_set() {
             return Poll::Pending;
         }
-        let sent = this.call.is_sent() && !turn.queued();
+        limits.queued = turn.queued();
         // The clock too, because a transport's timer for the same deadline may have woken us.
         if !this.layer.serves || Tick::now() < expiry.at {
             ready!(this.timer.poll_at(expiry.at, cx));
         }
+        self.expire(expiry).map_or(Poll::Pending, Poll::Ready)
+    }
+
+    #[cold]
+    fn expire(self: Pin<&mut Self>, expiry: Expiry) -> Option<BoxError> {
+        let this = self.project();
+        let (limits, deadline) = (this.limits, &this.layer.deadline);
+        let sent = this.call.is_sent() && !limits.queued;
         let turn = Turn::begin();
         if !deadline.0.meter.observes() {
             context::cut(expiry, || this.call.cancel());
         }
         (limits.expiry, limits.has_head_limit) = (Expiry::NONE, false);
-        let rejection = deadline.expire(expiry, limits.began.max(turn.upload()), sent);
-        rejection.map_or(Poll::Pending, |rejection| Poll::Ready(rejection.into()))
+        Some(deadline.expire(expiry, limits.began.max(turn.upload()), sent)?.into())
     }
 }
 
@@ -99,12 +111,21 @@ where
 {
     type Output = Result<P::Followed<DeadlineWatch>, BoxError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Limits { expiry, queued, .. } = self.limits;
+        // A call whose turn comes only as its time runs out must not be sent.
+        if queued
+            && expiry.at <= Tick::now()
+            && let Some(error) = self.as_mut().expire(expiry)
+        {
+            return Poll::Ready(Err(error));
+        }
         let this = self.as_mut().project();
         let (layer, expiry) = (&*this.layer, this.limits.expiry);
         let turn = Turn::begin();
-        let Poll::Ready(result) = layer.enter(expiry, || this.call.poll(cx)) else {
+        let _entered = layer.enter(expiry);
+        let Poll::Ready(result) = this.call.poll(cx) else {
             return self.poll_expiry(&turn, cx).map(Err);
         };
         let mut watch = None;

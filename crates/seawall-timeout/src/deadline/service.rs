@@ -1,7 +1,7 @@
 use std::task::{Context, Poll};
 
 use seawall_core::BoxError;
-use seawall_core::context::{CallContext, Expiry};
+use seawall_core::context::{CallContext, Entered, Expiry};
 use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::{Deadlines, Protocol};
 use seawall_core::time::Tick;
@@ -20,7 +20,7 @@ pub struct DeadlineLayer<P> {
 }
 
 impl<P> DeadlineLayer<P> {
-    #[inline]
+    #[inline(always)]
     fn limits<Req>(&self, request: &Req) -> Limits
     where
         P: Deadlines<Req>,
@@ -31,6 +31,7 @@ impl<P> DeadlineLayer<P> {
         let mut limits = Limits {
             expiry: CallContext::current().expiry,
             began: Tick::ZERO,
+            queued: false,
             has_head_limit: settings.head.is_some() && total.is_none(),
         };
         if total.is_some() || announced.is_some() || limits.expiry.is_set() {
@@ -49,21 +50,21 @@ impl<P> DeadlineLayer<P> {
         limits
     }
 
-    /// Runs `work` so that the calls in it inherit `expiry`.
-    #[inline]
-    pub(super) fn enter<R>(&self, expiry: Expiry, work: impl FnOnce() -> R) -> R {
-        let mut context = CallContext::current();
-        if !self.deadline.0.meter.observes() {
+    /// Lets the calls that follow inherit `expiry`.
+    #[inline(always)]
+    pub(super) fn enter(&self, expiry: Expiry) -> Option<Entered> {
+        (expiry.is_set() && !self.deadline.0.meter.observes()).then(|| {
+            let mut context = CallContext::current();
             context.expiry = expiry;
-        }
-        context.enter(work)
+            context.enter()
+        })
     }
 }
 
 impl<P: Clone, S> Layer<S> for DeadlineLayer<P> {
     type Service = DeadlineService<P, S>;
 
-    #[inline]
+    #[inline(always)]
     fn layer(&self, inner: S) -> DeadlineService<P, S> {
         DeadlineService { layer: self.clone(), inner }
     }
@@ -85,12 +86,12 @@ where
     type Error = BoxError;
     type Future = ResponseFuture<S, Req, S::Future, P>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
         let mut limits = self.layer.limits(&request);
         let mut too_late = None;
@@ -98,10 +99,10 @@ where
             too_late = self.layer.deadline.expire(limits.expiry, limits.began, false);
             limits.expiry = Expiry::NONE;
         }
-        let call = match too_late {
+        let _entered = self.layer.enter(limits.expiry);
+        ResponseFuture::new(limits, self.layer.clone(), || match too_late {
             Some(rejection) => Dispatch::failed(rejection),
-            None => self.layer.enter(limits.expiry, || Dispatch::start(&mut self.inner, request)),
-        };
-        ResponseFuture::new(call, limits, self.layer.clone())
+            None => Dispatch::start(&mut self.inner, request),
+        })
     }
 }
