@@ -1,0 +1,136 @@
+//! The gateway between raw sockets and a real upstream.
+
+use std::net::SocketAddr;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::Response;
+use axum::routing::{any, get};
+use hyper_util::rt::TokioIo;
+use seawall::{Health, Seawall};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+
+use crate::proxy;
+
+async fn host(app: Router) -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    tokio::spawn(proxy::serve(listener, app));
+    address
+}
+
+async fn gateway(rules: &str, upstream: SocketAddr) -> (Seawall, SocketAddr) {
+    let wall = Seawall::from_toml(rules).unwrap();
+    let address = host(proxy::app(&wall, format!("http://{upstream}").parse().unwrap())).await;
+    (wall, address)
+}
+
+async fn upstream() -> SocketAddr {
+    let describe = async |request: Request| {
+        let head = format!("{} {:?}", request.uri(), request.headers());
+        format!("{head} {:?}", axum::body::to_bytes(request.into_body(), 1024).await)
+    };
+    let switch = async |request: Request| {
+        tokio::spawn(async {
+            let (mut read, mut write) =
+                tokio::io::split(TokioIo::new(hyper::upgrade::on(request).await.unwrap()));
+            tokio::io::copy(&mut read, &mut write).await
+        });
+        Response::builder()
+            .status(101)
+            .header("upgrade", "echo")
+            .header("connection", "upgrade")
+            .body(Body::empty())
+            .unwrap()
+    };
+    let echo = async |request: Request| request.into_body();
+    host(Router::new().route("/switch", get(switch)).route("/echo", any(echo)).fallback(describe))
+        .await
+}
+
+/// Sends `text`, and reads until `expected` has come.
+async fn exchange(socket: &mut TcpStream, text: &str, expected: &str) -> String {
+    socket.write_all(text.as_bytes()).await.unwrap();
+    let mut seen = Vec::new();
+    while !String::from_utf8_lossy(&seen).contains(expected) {
+        let read =
+            tokio::time::timeout(seawall_testkit::secs(10), socket.read_buf(&mut seen)).await;
+        assert!(
+            matches!(read, Ok(Ok(1..))),
+            "no {expected:?} in {}",
+            String::from_utf8_lossy(&seen)
+        );
+    }
+    String::from_utf8(seen).unwrap()
+}
+
+async fn ask(address: SocketAddr, text: &str, expected: &str) -> String {
+    exchange(&mut TcpStream::connect(address).await.unwrap(), text, expected).await
+}
+
+#[tokio::test]
+async fn forwards_the_target_and_body_and_only_end_to_end_headers() {
+    let (_, address) = gateway("", upstream().await).await;
+    let request = "GET //a%2Fb?q=1 HTTP/1.1\r\nhost: shop\r\nconnection: x-secret\r\nx-secret: 1\r\n\
+                   x-forwarded-for: 192.0.2.1\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n";
+    let seen = ask(address, request, r#"Ok(b"hi")"#).await;
+    assert!(seen.contains("//a%2Fb?q=1 ") && seen.contains(r#""host": "shop""#), "{seen}");
+    assert!(seen.contains(r#""192.0.2.1, 127.0.0.1""#) && !seen.contains("x-secret"), "{seen}");
+}
+
+#[tokio::test]
+async fn streams_both_ways_and_tunnels_upgrades() {
+    let (_, address) = gateway("", upstream().await).await;
+    let mut socket = TcpStream::connect(address).await.unwrap();
+    exchange(
+        &mut socket,
+        "PUT /echo HTTP/1.1\r\nhost: a\r\ntransfer-encoding: chunked\r\n\r\n3\r\none\r\n",
+        "one",
+    )
+    .await;
+    exchange(&mut socket, "3\r\ntwo\r\n", "two").await;
+
+    let mut socket = TcpStream::connect(address).await.unwrap();
+    exchange(
+        &mut socket,
+        "GET /switch HTTP/1.1\r\nhost: a\r\nconnection: upgrade\r\nupgrade: echo\r\n\r\n",
+        "101",
+    )
+    .await;
+    exchange(&mut socket, "ping", "ping").await;
+}
+
+#[tokio::test]
+async fn a_dead_upstream_gets_502_and_then_503_from_the_breaker() {
+    let refusing = TcpSocket::new_v4().unwrap();
+    refusing.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let rules = r#"client.upstream.breaker.open_for = "1min""#;
+    let (_, address) = gateway(rules, refusing.local_addr().unwrap()).await;
+    for _ in 0..5 {
+        ask(address, "POST / HTTP/1.1\r\nhost: a\r\n\r\n", "HTTP/1.1 502").await;
+    }
+    assert!(
+        ask(address, "GET / HTTP/1.1\r\nhost: a\r\n\r\n", "}").await.contains("retry-after: 60")
+    );
+}
+
+#[tokio::test]
+async fn callers_that_stall_abort_or_announce_no_time_do_not_open_the_breaker() {
+    let rules = "[client.upstream]\ntimeout = { attempt = '5s', stall = '50ms' }\nbreaker.consecutive_failures = 1";
+    let (wall, address) = gateway(rules, upstream().await).await;
+    let half_sent = "POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 10\r\n\r\nhalf";
+    for _ in 0..5 {
+        TcpStream::connect(address).await.unwrap().write_all(half_sent.as_bytes()).await.unwrap();
+        ask(address, half_sent, "HTTP/1.1 408").await;
+        ask(
+            address,
+            &half_sent.replace("host: a", "host: a\r\nx-request-timeout-ms: 5"),
+            "HTTP/1.1 504",
+        )
+        .await;
+        ask(address, "PUT / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: chunked\r\n\r\n1\r\na\r\nnot a chunk\r\n", "HTTP/1.1 ").await;
+    }
+    assert_eq!(wall.client("upstream").resource().status().health, Health::Healthy);
+}

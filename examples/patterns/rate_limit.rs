@@ -1,0 +1,22 @@
+//! A rate limit for each user, with a key of the program's own.
+
+use seawall::rate_limit::{RateLimit, RateLimitSettings};
+use seawall::{BoxError, KeyBy, Rate, Rejection};
+use tower::{Service, ServiceBuilder};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), BoxError> {
+    let each_user = RateLimitSettings::new(Rate::per_minute(2)).key(KeyBy::Ip);
+    let limit = RateLimit::keyed("sms", [each_user], |&user: &u32| Some(user))?;
+    let mut sms =
+        ServiceBuilder::new().layer(limit.layer()).service_fn(async |_| Ok::<_, BoxError>(()));
+
+    for user in [1, 1, 1, 2] {
+        let error = sms.call(user).await.err();
+        match error.as_deref().and_then(|error| seawall::find::<Rejection>(error)?.retry_after()) {
+            Some(wait) => println!("user {user} must wait {wait:.0?}"),
+            None => println!("user {user} gets a text"),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! The code in the README and the manual, as doctests.
+
+macro_rules! pages {
+    ($($name:ident = $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme = "../README.md",
+    layers = "../docs/layers.md",
+    clients = "../docs/clients.md",
+    health = "../docs/health.md",
+    rules = "../docs/rules.md",
+}

@@ -1,0 +1,14 @@
+//! Whole stacks: in process on paused time, and over real sockets on axum, tonic, hyper and reqwest.
+
+mod bodies;
+mod client;
+mod functions;
+mod grpc;
+mod health;
+mod hosts;
+mod reqwest_wrapper;
+mod rules;
+mod server;
+mod support;
+mod tiers;
+mod visibility;

@@ -1,0 +1,120 @@
+//! Rules files, good and bad.
+
+use seawall::breaker::BreakerSettings;
+use seawall::bulkhead::BulkheadSettings;
+use seawall::rate_limit::RateLimitSettings;
+use seawall::retry::RetrySettings;
+use seawall::{ClientRules, KeyBy, Percent, Rate, Rules, ServerRules, TimeoutRules};
+
+use crate::support::*;
+
+const CLEAN: &str = r#"
+[server.gateway]
+trusted_proxies = ["10.0.0.0/8"]
+rate_limit = [{ rate = "100/s", burst = 20, key = "ip" }]
+bulkhead = { limit = 64, queue = 0 }
+
+[client.upstream]
+timeout = { attempt = "200ms", total = "90s" }
+retry = { attempts = 3, backoff = "50ms" }
+breaker = { consecutive_failures = 10, failure_rate = "50%", open_for = "5s" }
+"#;
+
+#[test]
+fn a_file_and_the_builders_give_the_same_rules() {
+    let server = ServerRules::default()
+        .trusted_proxies("10.0.0.0/8".parse::<seawall::http::Network>().unwrap())
+        .rate_limit(RateLimitSettings::new(Rate::per_second(100)).burst(20).key(KeyBy::Ip))
+        .bulkhead(BulkheadSettings::default().limit(64).queue(0));
+    let client = ClientRules::default()
+        .timeout(TimeoutRules::default().attempt(ms(200)).total(secs(90)))
+        .retry(RetrySettings::default().attempts(3).backoff(ms(50)))
+        .breaker(BreakerSettings::default().failure_rate(Percent(50.0)).open_for(secs(5)));
+    let built = Rules::default().with_server("gateway", server).with_client("upstream", client);
+    assert_eq!(Rules::from_toml(CLEAN).unwrap(), built);
+}
+
+#[test]
+fn a_file_as_people_save_and_type_it_means_the_same() {
+    let typed = [
+        ("200ms", " 200 MS"),
+        ("90s", "1m30s"),
+        ("100/s", "100 / sec"),
+        ("50%", "50 %"),
+        ("\"ip\"", "'IP'"),
+        ("5s", "5 seconds"),
+        ("\n", "\r\n"),
+    ];
+    let text =
+        typed.iter().fold(format!("\u{feff}{CLEAN}"), |text, (from, to)| text.replace(from, to));
+    assert_eq!(Rules::from_toml(&text).unwrap(), Rules::from_toml(CLEAN).unwrap());
+}
+
+#[test]
+fn a_bad_setting_is_an_error_with_its_place_and_cause() {
+    for (line, expected) in [
+        (
+            "timeout.attempt = 5",
+            "line 2: client.a.timeout.attempt: invalid type: integer `5`, expected a time with its unit",
+        ),
+        ("timeout.attempt = '5'", "client.a.timeout.attempt: \"5\" is not a time with its unit"),
+        ("timeout.attempt = '5M'", "\"5M\" is not a time"),
+        (
+            "timeout = '5s'",
+            "client.a.timeout: invalid type: string \"5s\", expected a table of settings",
+        ),
+        ("timeout.attempt = '0s'", "client.a.timeout.attempt: must be longer than zero"),
+        (
+            "timeout = { attempt = '2s', total = '1s' }",
+            "client.a.timeout.attempt: must not be longer than `total`",
+        ),
+        (
+            "retry.atempts = 3",
+            "line 2: client.a.retry.atempts: unknown field `atempts`, expected one of `attempts`",
+        ),
+        ("retry.attempts = 0", "client.a.retry.attempts: must be at least 1"),
+        ("retry.attempts = -1", "client.a.retry.attempts: must be a whole number"),
+        ("retry.factor = nan", "client.a.retry.factor: must be at least 1"),
+        ("retry.replay = '64'", "a size with its unit"),
+        ("breaker.failure_rate = 0.5", "expected a percentage"),
+        (
+            "breaker.failure_rate = '150%'",
+            "client.a.breaker.failure_rate: must be above 0%, up to 100%",
+        ),
+        (
+            "breaker.kinds.timeout.failure_count = 0",
+            "client.a.breaker.kinds.timeout.failure_count: must be at least 1",
+        ),
+        ("bulkhead.limit = 0", "client.a.bulkhead.limit: must be at least 1"),
+        (
+            "rate_limit = [{ rate = '1/s' }, { rate = '10/0s' }]",
+            "client.a.rate_limit[1].rate: needs a period",
+        ),
+        ("rate_limit = { burst = 5 }", "client.a.rate_limit[0].rate: is required"),
+        ("rate_limit = { rate = '1.000/s' }", "a rate in whole calls"),
+        ("idempotent = ['shop.Stock/Get']", "must start with /"),
+        ("retry = {", "line 2"),
+    ] {
+        let error = Seawall::from_toml(format!("[client.a]\n{line}")).unwrap_err().to_string();
+        assert!(error.contains(expected), "{line} gave: {error}");
+    }
+}
+
+#[test]
+fn huge_deep_or_missing_files_are_refused() {
+    assert!(Seawall::from_toml("#".repeat(9 << 20)).unwrap_err().to_string().contains("8 MiB"));
+    Seawall::from_toml(format!("client = {}", "[".repeat(100_000))).unwrap_err();
+    assert!(
+        Seawall::from_file("no-such-rules.toml")
+            .unwrap_err()
+            .to_string()
+            .starts_with("no-such-rules.toml: ")
+    );
+}
+
+#[test]
+fn tables_that_nothing_uses_can_be_listed() {
+    let wall = wall(CLEAN);
+    let _ = wall.server("gateway");
+    assert_eq!(wall.unused_rules(), ["client.upstream"]);
+}

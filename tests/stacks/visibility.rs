@@ -1,0 +1,71 @@
+//! Metrics, log events and the per-call report.
+
+use metrics_util::debugging::{DebugValue, DebuggingRecorder};
+
+use crate::support::*;
+
+#[tokio::test(start_paused = true)]
+async fn metrics_reach_the_recorder_unaided_and_then_the_task_ends() {
+    let (mut service, _, _) = client("", |_, _| async { status(500) });
+    let recorder = DebuggingRecorder::new();
+    let _installed_late = seawall::metrics::set_default_local_recorder(&recorder);
+    for _ in 0..15 {
+        let _ = service.call(plain_get()).await;
+    }
+    drop(service);
+    sleep(secs(5)).await;
+
+    let recorded = recorder.snapshotter().snapshot().into_vec();
+    let value = |name: &str, labels: &[&str]| {
+        let is_it = |key: &seawall::metrics::Key| {
+            key.name() == name && key.labels().map(|it| it.value()).eq(labels.iter().copied())
+        };
+        &recorded.iter().find(|it| is_it(it.0.key())).unwrap().3
+    };
+    assert_eq!(
+        value("seawall_events_total", &["client", "it", "breaker", "failure"]),
+        &DebugValue::Counter(10)
+    );
+    assert_eq!(
+        value("seawall_events_total", &["client", "it", "breaker", "rejected"]),
+        &DebugValue::Counter(5)
+    );
+    assert_eq!(
+        value("seawall_limit", &["client", "it", "bulkhead"]),
+        &DebugValue::Gauge(1024.0.into())
+    );
+    assert_eq!(value("seawall_health", &["client", "it"]), &DebugValue::Gauge(1.0.into()));
+    assert_eq!(tokio::runtime::Handle::current().metrics().num_alive_tasks(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn state_changes_and_an_unknown_name_are_logged_once_and_rejections_never() {
+    let (mut service, _, _) = client("", |_, _| async { status(500) });
+    let mut guarded = tower::Layer::layer(&Seawall::new().guard(["stok"]), service.clone());
+    let log = logged(async {
+        for _ in 0..100 {
+            let _ = (service.call(plain_get()).await, guarded.call(plain_get()).await);
+        }
+    });
+    let log = log.await;
+    assert_eq!(log.lines().count(), 2, "{log}");
+    assert!(log.contains("stok") && log.contains("breaker open: 10 failures in a row"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_report_tells_what_a_fallback_hid() {
+    let client =
+        wall("client.it.breaker.consecutive_failures = 2").client("it").fallback(Response::new(""));
+    let service = client.layer(backend(|_, _| hang()).0);
+
+    let (_, report) = seawall::report(service.clone().oneshot(plain_get())).await;
+    assert_eq!((report.attempts, report.timed_out, report.served_by_fallback), (2, true, true));
+    assert_eq!(
+        (report.rejected_by, report.original_error.unwrap().as_str()),
+        (None, "it: no response came in time")
+    );
+
+    let (_, report) = seawall::report(service.oneshot(plain_get())).await;
+    assert_eq!((report.attempts, report.timed_out), (0, false));
+    assert_eq!(report.rejected_by.unwrap().kind(), RejectionKind::BreakerOpen);
+}
