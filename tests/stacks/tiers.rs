@@ -42,13 +42,13 @@ fn tier(wall: &Seawall, next: Inner) -> Inner {
 
 /// Sends requests `gap` apart, and returns their statuses. An error is status 0.
 async fn drive(service: &Inner, count: u32, gap: Duration) -> Vec<u16> {
-    let mut calls = JoinSet::new();
+    let mut calls = Vec::new();
     for _ in 0..count {
         let call = service.clone().oneshot(plain_get());
-        calls.spawn(async { call.await.map_or(0, |response| response.status().as_u16()) });
+        calls.push(tokio::spawn(async { call.await.map_or(0, |it| it.status().as_u16()) }));
         sleep(gap).await;
     }
-    calls.join_all().await
+    futures_util::future::try_join_all(calls).await.unwrap()
 }
 
 /// A dependency that answers in 5 ms, and does `fault` in its place while the switch is on.
