@@ -1,20 +1,22 @@
 //! Forwarding itself. All limits come from the two Seawall stacks.
 
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::str::FromStr;
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
+use axum::serve::{Listener, ListenerExt};
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Method, StatusCode, Uri, Version};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use seawall::{ClientService, Seawall};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_io_timeout::TimeoutWriter;
 use tower::ServiceExt;
 
 const X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
@@ -56,8 +58,27 @@ pub(crate) fn app(wall: &Seawall, upstream: Upstream) -> Router {
     Router::new().fallback(forward).layer(wall.server("gateway")).with_state((upstream, client))
 }
 
+/// A layer cannot close a connection, and a caller that stops reading would hold its permits.
+struct Callers(TcpListener);
+
+impl Listener for Callers {
+    type Io = Pin<Box<TimeoutWriter<TcpStream>>>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        let (socket, peer) = Listener::accept(&mut self.0).await;
+        let mut socket = TimeoutWriter::new(socket);
+        socket.set_timeout(Some(seawall::timeout::TimeoutSettings::DEFAULT_STALL));
+        (Box::pin(socket), peer)
+    }
+
+    fn local_addr(&self) -> std::io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}
+
 pub(crate) async fn serve(listener: TcpListener, app: Router) -> std::io::Result<()> {
-    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let listener = Callers(listener).tap_io(|socket| drop(socket.get_ref().set_nodelay(true)));
     axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await
 }
 

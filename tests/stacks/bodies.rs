@@ -223,3 +223,108 @@ async fn a_silent_grpc_stream_gets_its_head_through_and_is_never_cut() {
     assert_eq!(took, secs(3600) + ms(100));
     assert_eq!(read(response.unwrap()).await.unwrap(), "news");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_grpc_request_that_a_frozen_peer_stops_reading_is_cut() {
+    for (frames, limit) in [(1, 10), (2, 60)] {
+        let (service, _, _) = client("", move |_, request| async move {
+            let mut upload = request.into_body();
+            for _ in 0..frames {
+                upload.frame().await;
+            }
+            hang().await
+        });
+        let (result, took) =
+            timed(service.oneshot(request("POST", &[GRPC], body([Data("a"); 3])))).await;
+        assert!(rejection(result).kind().is_timeout() && took <= secs(limit), "{took:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_a_huge_frame_nor_a_short_head_limit_cuts_a_moving_upload() {
+    let slow_link = |_, request: Request<Body>| async {
+        let mut upload = request.into_body();
+        while let Some(frame) = upload.frame().await {
+            sleep(ms(frame?.into_data().unwrap().len() as u64 / 50)).await;
+        }
+        status(200)
+    };
+    let huge = body([Data("head"), Zeros(5_000_000), Data("tail")]);
+    client("", slow_link).0.oneshot(request("POST", &[], huge)).await.unwrap();
+    client("timeout.head = '5s'", slow_link)
+        .0
+        .oneshot(request("POST", &[], trickle(30, 1)))
+        .await
+        .unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_between_live_streams_are_no_streak_but_failing_bodies_are() {
+    for (kind, end, state) in [
+        (EVENTS, Hang, BreakerState::Closed),
+        (GRPC, Hang, BreakerState::Closed),
+        (EVENTS, Fail, BreakerState::Open),
+    ] {
+        let (mut service, _, client) = client("", move |call, _| async move {
+            if call % 20 == 0 { status(500) } else { reply(200, &[kind], body([end])) }
+        });
+        let mut streams = Vec::new();
+        for _ in 0..400 {
+            let Ok(response) = service.call(request("POST", &[], Body::empty())).await else {
+                break;
+            };
+            let mut reading = Box::pin(read(response));
+            streams.extend(poll_once(&mut reading).is_pending().then_some(reading));
+        }
+        assert_eq!(client.breaker().unwrap().state(), state);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_that_had_almost_none_of_a_servers_total_is_not_blamed() {
+    let (service, _, client) =
+        client(STRICT, |_, _| async { reply(200, &[], body([Wait(ms(55)), Data("x")])) });
+    let (handler, _) = backend(move |_, _| {
+        let mut service = service.clone();
+        async move {
+            sleep(ms(980)).await;
+            service.call(plain_get()).await?.collect().await.and(status(200))
+        }
+    });
+    let server = wall("server.it.timeout.total = '1s'").server("it").layer(handler);
+    assert_eq!(server.oneshot(plain_get()).await.unwrap().status(), 504);
+    assert_eq!(client.breaker().unwrap().state(), BreakerState::Closed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_upload_that_stalls_or_breaks_after_the_head_is_not_the_dependencys_failure() {
+    let (mut service, _, client) =
+        client(STRICT, |_, request| async { Ok(Response::new(request.into_body())) });
+    for end in [Hang, Fail] {
+        let echo =
+            service.call(request("POST", &[], body([Data("x"), Wait(ms(5)), end]))).await.unwrap();
+        read(echo).await.unwrap_err();
+    }
+    assert_eq!(client.breaker().unwrap().state(), BreakerState::Closed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_users_reading_of_errors_applies_to_bodies_too() {
+    let client = Seawall::new().client("it").classify_errors(|_| Some(seawall::Verdict::ignored()));
+    let service = client.layer(backend(|_, _| async { reply(200, &[], body([Fail])) }).0);
+    read(service.oneshot(plain_get()).await.unwrap()).await.unwrap_err();
+    assert_eq!(count(&client, "breaker", Event::Failure), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_response_holds_no_permit_while_its_fallback_waits() {
+    let client = Seawall::new().client("it").fallback_with(|_| async {
+        sleep(secs(1)).await;
+        Err::<Response<String>, _>("no luck".into())
+    });
+    let call = started(
+        client.layer(backend(|_, _| async { reply(500, &[], body([Hang])) }).0).call(plain_get()),
+    );
+    assert_eq!(in_flight(client.resource()), 0.0);
+    assert_eq!(call.await.unwrap().status(), 500);
+}

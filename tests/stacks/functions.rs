@@ -54,3 +54,29 @@ async fn a_name_is_one_state_and_two_walls_are_independent() {
     assert_eq!((refused.kind(), refused.resource()), (RejectionKind::BreakerOpen, "queue"));
     assert_eq!(Seawall::new().client("queue").run(query(&calls, None)).await.unwrap(), 11);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_is_handed_to_a_scope_starts_inside_it() {
+    use seawall::context::{detach, within};
+    let client = Seawall::new().client("it");
+    let slow = || async {
+        sleep(secs(5)).await;
+        Ok::<_, BoxError>(1)
+    };
+    assert_eq!(
+        rejection(within(ms(200), client.run(slow())).await).kind(),
+        RejectionKind::Deadline
+    );
+    assert_eq!(within(ms(200), client.run(slow()).fallback(|_| async { Ok(0) })).await.unwrap(), 0);
+    assert_eq!(within(ms(200), async { detach(client.run(slow())).await }).await.unwrap(), 1);
+    assert_eq!(seawall::report(client.run(slow())).await.1.attempts, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_function_that_waits_in_another_clients_queue_has_been_sent() {
+    let wall = wall("client.outer.timeout.total = '50ms'\nclient.inner.bulkhead.limit = 1");
+    let (outer, inner) = (wall.client("outer"), wall.client("inner"));
+    let _holder = started(inner.run(hang()).into_future());
+    let work = async { seawall::context::detach(inner.run(hang())).await };
+    assert!(rejection(outer.run(work).await).was_sent());
+}

@@ -79,7 +79,8 @@ async fn a_requests_own_timeout_is_its_total() {
 #[tokio::test]
 async fn errors_tell_their_cause_and_a_handler_passes_a_rejection_up() {
     let ((_socket, url), protection) = (dead_port(), Seawall::new().client("site"));
-    let client = protection.reqwest(http());
+    let client =
+        protection.reqwest_without_redirects(reqwest::Client::builder().no_proxy()).unwrap();
     assert!(client.get("not a url").send().await.unwrap_err().reqwest().unwrap().is_builder());
     let (result, report) = seawall::report(client.post(&url).body("x").send()).await;
     assert_eq!((result.unwrap_err().is_connect(), report.attempts), (true, 2));
@@ -89,4 +90,17 @@ async fn errors_tell_their_cause_and_a_handler_passes_a_rejection_up() {
         Ok::<_, seawall::reqwest::Error>(client.get(&url).send().await?.text().await?)
     };
     assert_eq!(Router::new().fallback(handler).oneshot(plain_get()).await.unwrap().status(), 503);
+}
+
+#[tokio::test]
+async fn a_post_is_not_repeated_when_its_redirect_cannot_connect() {
+    let ((_socket, dead), log) = (dead_port(), Log::default());
+    let seen = log.clone();
+    let url = host(Router::new().fallback(async move |headers: HeaderMap| {
+        seen.add(&headers);
+        Redirect::to(&dead)
+    }))
+    .await;
+    assert!(client().post(url).body("order").send().await.unwrap_err().is_connect());
+    assert_eq!(log.calls(), 1);
 }

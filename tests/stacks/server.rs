@@ -204,3 +204,18 @@ async fn requests_without_a_peer_share_one_quota_and_the_log_says_what_to_change
     });
     assert_eq!(log.await.matches("into_make_service_with_connect_info").count(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rejection_from_a_handler_follows_the_servers_rules_and_the_callers_protocol() {
+    let handler =
+        async || Err::<(), seawall::Error>(Rejection::new(RejectionKind::Timeout, "db").into());
+    let app = Router::new()
+        .fallback(handler)
+        .layer(wall("server.it.respond.timeout_status = 503").server("it"));
+    assert_eq!(problem(app.clone().oneshot(plain_get()).await.unwrap()).await["status"], 503);
+    let response = app.oneshot(grpc_request()).await.unwrap();
+    assert_eq!(
+        (response.status().as_u16(), response.headers()["grpc-status"].as_bytes()),
+        (200, &b"4"[..])
+    );
+}

@@ -36,7 +36,10 @@ fn over_the_wire(server: Inner) -> Inner {
 /// A service that guards on `next`, calls it, and passes its answer on.
 fn tier(wall: &Seawall, next: Inner) -> Inner {
     let client = boxed(wall.client("next").layer(over_the_wire(next)));
-    let (handler, _) = backend(move |_, _| client.clone().oneshot(plain_get()));
+    let (handler, _) = backend(move |_, request| {
+        let is_grpc = seawall::http::grpc::is_grpc(request.headers());
+        client.clone().oneshot(if is_grpc { grpc_request() } else { plain_get() })
+    });
     boxed(wall.server("tier").layer(wall.guard(["next"]).layer(handler)))
 }
 
@@ -137,9 +140,9 @@ async fn a_hang_two_tiers_down_opens_the_middle_breaker_whoever_gives_up_first()
 
 #[tokio::test(start_paused = true)]
 async fn an_impatient_caller_opens_no_breaker_anywhere_down_the_chain() {
-    let walls = [(); 3].map(|()| Seawall::new());
+    let walls = [(); 6].map(|()| Seawall::new());
     let (slow, _) = backend(|_, _| async {
-        sleep(ms(50)).await;
+        sleep(ms(300)).await;
         status(200)
     });
     let entry = walls
@@ -149,8 +152,11 @@ async fn an_impatient_caller_opens_no_breaker_anywhere_down_the_chain() {
         let hurried =
             request("GET", &[("x-request-timeout-ms", &format!("{millis}"))], Body::empty());
         assert_eq!(entry.clone().oneshot(hurried).await.unwrap().status(), 504);
+        let hurried =
+            request("POST", &[GRPC, ("grpc-timeout", &format!("{}m", millis * 5))], Body::empty());
+        assert_eq!(entry.clone().oneshot(hurried).await.unwrap().headers()["grpc-status"], "4");
     }
-    assert_eq!(walls.map(|wall| count(&wall.client("next"), "breaker", Event::Failure)), [0; 3]);
+    assert_eq!(walls.map(|wall| count(&wall.client("next"), "breaker", Event::Failure)), [0; 6]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -36,7 +36,7 @@ shareable!(Circuit);
 struct Locked {
     machine: Machine,
     /// How many of the successes the machine has been told of.
-    told: u64,
+    told: i64,
 }
 
 impl Circuit {
@@ -92,19 +92,31 @@ impl Circuit {
     }
 
     #[inline]
-    pub(crate) fn record(&self, pass: Pass, outcome: Outcome, latency: Duration, now: Tick) {
-        self.meter.count(outcome.into());
-        let slow = self.settings.slow_call.is_some_and(|slow| latency >= slow);
-        let is_routine = pass.trial == 0 && !slow;
-        if outcome == Outcome::Success {
-            if now.0 >= self.step_end.load(Relaxed) {
-                self.slide(now);
-            }
-            let counted = is_routine && self.epoch.load(Relaxed) == pass.epoch.into();
-            self.successes.note(now, latency, counted);
+    fn is_slow(&self, latency: Duration) -> bool {
+        self.settings.slow_call.is_some_and(|slow| latency >= slow)
+    }
+
+    /// Notes a good answer, or a good head: a body can last for hours, and failures meanwhile must
+    /// not look like a streak. Returns whether that counted it as a success.
+    #[inline]
+    pub(crate) fn note_good(&self, pass: Pass, latency: Duration, now: Tick) -> bool {
+        if now.0 >= self.step_end.load(Relaxed) {
+            self.slide(now);
         }
-        if !(is_routine && matches!(outcome, Outcome::Success | Outcome::Ignored)) {
-            self.record_locked(pass, outcome, slow, now);
+        let is_routine = pass.trial == 0 && !self.is_slow(latency);
+        let counted = is_routine && self.epoch.load(Relaxed) == pass.epoch.into();
+        self.successes.note(now, latency, counted);
+        counted
+    }
+
+    /// Records an outcome that [`note_good`](Self::note_good) has not counted.
+    #[cold]
+    pub(crate) fn record(&self, pass: Pass, outcome: Outcome, latency: Duration, now: Tick) {
+        let slow = self.is_slow(latency);
+        if (pass.trial != 0 || outcome != Outcome::Ignored)
+            && self.update(self.locked.lock(), now, |it| it.record(pass, outcome, slow, now))
+        {
+            self.meter.count(Event::Opened);
         }
     }
 
@@ -113,13 +125,6 @@ impl Circuit {
         // Whoever holds the lock is sliding the window anyway.
         if let Some(locked) = self.locked.try_lock() {
             self.update(locked, now, |_| ());
-        }
-    }
-
-    #[cold]
-    fn record_locked(&self, pass: Pass, outcome: Outcome, slow: bool, now: Tick) {
-        if self.update(self.locked.lock(), now, |it| it.record(pass, outcome, slow, now)) {
-            self.meter.count(Event::Opened);
         }
     }
 
@@ -135,8 +140,9 @@ impl Circuit {
         change: impl FnOnce(&mut Machine) -> R,
     ) -> R {
         let Locked { machine, told } = &mut *locked;
-        let successes = self.successes.total();
-        machine.catch_up(successes - std::mem::replace(told, successes), now);
+        let fresh = (self.successes.total() - *told).max(0);
+        *told += fresh;
+        machine.catch_up(fresh as u64, now);
         let result = change(machine);
         self.step_end.store(machine.step_end().0, Relaxed);
 

@@ -22,9 +22,11 @@ const HANG_FACTOR: u32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u64)]
 enum Phase {
-    Running,
-    /// The body's reader is waiting for the dependency.
-    Idle,
+    AwaitingHead,
+    /// A good head has come, and is yet to be recorded.
+    Headed,
+    /// A good head has come, and counts as a success unless the body fails.
+    Counted,
     Settled,
 }
 
@@ -38,6 +40,8 @@ pub struct BreakerPermit {
     began: Tick,
     /// When a good head came. Zero until then.
     head: Tick,
+    /// Not zero while the body's reader waits for the dependency. A word, for the same reason.
+    idle: u64,
     expiry: Expiry,
 }
 
@@ -47,7 +51,15 @@ impl BreakerPermit {
         // Otherwise the first wait starts the clock, which would miss work that blocks.
         let began = if breaker.0.settings.slow_call.is_some() { Tick::now() } else { Tick::ZERO };
         let expiry = CallContext::current().expiry;
-        BreakerPermit { breaker, pass, phase: Phase::Running, began, head: Tick::ZERO, expiry }
+        BreakerPermit {
+            breaker,
+            pass,
+            phase: Phase::AwaitingHead,
+            idle: 0,
+            began,
+            head: Tick::ZERO,
+            expiry,
+        }
     }
 
     #[inline]
@@ -62,9 +74,21 @@ impl BreakerPermit {
 
     #[inline]
     fn settle(&mut self, outcome: Outcome, now: Tick) {
-        if std::mem::replace(&mut self.phase, Phase::Settled) != Phase::Settled {
-            let latency = self.ran_for(if self.has_head() { self.head } else { now });
-            self.breaker.0.record(self.pass, outcome, latency, now);
+        let circuit = &self.breaker.0;
+        let latency = self.ran_for(if self.has_head() { self.head } else { now });
+        let is_counted = match (std::mem::replace(&mut self.phase, Phase::Settled), outcome) {
+            (Phase::Settled, _) => return,
+            (Phase::AwaitingHead, Outcome::Success) => circuit.note_good(self.pass, latency, now),
+            (Phase::Counted, Outcome::Success | Outcome::Ignored) => true,
+            (Phase::Counted, _) => {
+                circuit.successes.retract();
+                false
+            }
+            _ => false,
+        };
+        circuit.meter.count(outcome.into());
+        if !is_counted {
+            circuit.record(self.pass, outcome, latency, now);
         }
     }
 
@@ -101,7 +125,7 @@ impl BreakerPermit {
     fn abandon(&mut self) {
         if !self.has_head() {
             self.settle(Outcome::Ignored, Tick::now());
-        } else if self.phase == Phase::Idle && context::cut_blames_before() != Tick::ZERO {
+        } else if self.idle != 0 && self.head < context::cut_blames_before() {
             self.settle(Outcome::Failure(FailureKind::Timeout), Tick::now());
         } else {
             self.settle(Outcome::Success, self.head);
@@ -130,7 +154,7 @@ impl Permit for BreakerPermit {
 }
 
 impl Follower for BreakerPermit {
-    fn head(&mut self, shape: Shape, verdict: impl FnOnce() -> Verdict) -> bool {
+    fn head(&mut self, shape: Shape, verdict: impl Fn() -> Verdict) -> bool {
         let now = Tick::now();
         let outcome = self.judge(verdict(), now);
         let is_trial = self.pass.trial != 0;
@@ -139,25 +163,29 @@ impl Follower for BreakerPermit {
             return false;
         }
         self.head = now;
+        let is_counted = self.breaker.0.note_good(self.pass, self.ran_for(now), now);
+        self.phase = if is_counted { Phase::Counted } else { Phase::Headed };
         true
     }
 
     #[inline]
     fn poll_idle(&mut self, _: &mut Context<'_>) -> Poll<Cut> {
-        self.phase = Phase::Idle;
+        self.idle = 1;
         Poll::Pending
     }
 
     #[inline]
     fn frame(&mut self) -> Option<Cut> {
-        self.phase = Phase::Running;
+        self.idle = 0;
         None
     }
 
     #[inline]
-    fn end(&mut self, verdict: impl FnOnce() -> Verdict) {
-        let now = Tick::now();
-        self.settle(self.judge(verdict(), now), now);
+    fn end(&mut self, verdict: impl Fn() -> Verdict) {
+        let verdict = verdict();
+        let needs_no_clock = self.phase == Phase::Counted && verdict.outcome == Outcome::Success;
+        let now = if needs_no_clock { self.head } else { Tick::now() };
+        self.settle(self.judge(verdict, now), now);
     }
 }
 

@@ -31,8 +31,14 @@ impl Successes {
         bump(&own.count, counted.into());
     }
 
-    pub(crate) fn total(&self) -> u64 {
-        self.0.iter().map(|own| own.count.load(Relaxed)).sum()
+    /// Takes back a good head whose body went on to fail.
+    pub(crate) fn retract(&self) {
+        bump(&self.0.get_or_default().count, u64::MAX);
+    }
+
+    /// This can fall, and a racing retraction can even make it negative.
+    pub(crate) fn total(&self) -> i64 {
+        self.0.iter().map(|own| own.count.load(Relaxed)).fold(0, u64::wrapping_add) as i64
     }
 
     /// When the latest success was, and the usual latency as of then.

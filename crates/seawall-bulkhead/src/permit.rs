@@ -1,10 +1,10 @@
 use std::task::{Context, Poll, ready};
 
 use seawall_core::admit::{Permit, Wait};
-use seawall_core::gate::Ticket;
+use seawall_core::gate::{Ticket, Waiter};
 use seawall_core::meter::Event;
 use seawall_core::protocol::{Follower, Shape};
-use seawall_core::time::{Tick, Timer};
+use seawall_core::time::Tick;
 use seawall_core::{Rejection, RejectionKind, Tuned, Verdict};
 
 use crate::Bulkhead;
@@ -26,7 +26,7 @@ impl Permit for BulkheadPermit {}
 
 impl Follower for BulkheadPermit {
     #[inline]
-    fn head(&mut self, shape: Shape, _: impl FnOnce() -> Verdict) -> bool {
+    fn head(&mut self, shape: Shape, _: impl Fn() -> Verdict) -> bool {
         shape == Shape::Finite || self.0.0.settings.limit != Tuned::Default
     }
 }
@@ -42,31 +42,28 @@ impl Drop for BulkheadPermit {
 #[derive(Debug)]
 pub struct BulkheadWait {
     bulkhead: Bulkhead,
-    ticket: Option<Ticket>,
-    until: Tick,
-    timer: Timer,
+    waiter: Waiter,
 }
 
 impl BulkheadWait {
     pub(crate) fn new(bulkhead: &Bulkhead, ticket: Ticket, until: Tick) -> BulkheadWait {
         bulkhead.0.meter.count(Event::Queued);
-        let (bulkhead, ticket) = (bulkhead.clone(), Some(ticket));
-        BulkheadWait { bulkhead, ticket, until, timer: Timer::default() }
+        BulkheadWait { bulkhead: bulkhead.clone(), waiter: Waiter::new(ticket, until) }
     }
 }
 
-impl Wait for BulkheadWait {
+impl<Req> Wait<Req> for BulkheadWait {
     type Permit = BulkheadPermit;
 
     fn poll_wait(
         &mut self,
+        _: &Req,
         cx: &mut Context<'_>,
     ) -> Poll<Result<Option<BulkheadPermit>, Rejection>> {
         let state = &self.bulkhead.0;
-        if self.ticket.take_if(|ticket| state.gate.poll(ticket, cx).is_ready()).is_some() {
+        if ready!(self.waiter.poll(&state.gate, cx)) {
             return Poll::Ready(Ok(Some(BulkheadPermit::entered(&self.bulkhead))));
         }
-        ready!(self.timer.poll_at(self.until, cx));
         let rejection = state.meter.rejection(RejectionKind::BulkheadFull);
         Poll::Ready(state.meter.enforce(rejection).map_or(Ok(None), Err))
     }
@@ -74,8 +71,6 @@ impl Wait for BulkheadWait {
 
 impl Drop for BulkheadWait {
     fn drop(&mut self) {
-        if let Some(ticket) = self.ticket.take() {
-            self.bulkhead.0.gate.abandon(ticket);
-        }
+        self.waiter.abandon(&self.bulkhead.0.gate);
     }
 }

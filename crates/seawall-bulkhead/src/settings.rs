@@ -4,6 +4,17 @@ use seawall_core::{SettingError, Tuned, settings};
 
 const DEFAULT_LIMIT: u32 = 1024;
 
+/// Who loses when a call finds the queue full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenFull {
+    /// The new call is rejected.
+    RejectNewest,
+    /// The call that has waited longest is rejected, and the new one joins the queue.
+    DropOldest,
+}
+
+seawall_core::word_field!(WhenFull { "reject_newest" => RejectNewest, "drop_oldest" => DropOldest });
+
 settings! {
     /// The settings of a [`Bulkhead`](crate::Bulkhead).
     pub struct BulkheadSettings {
@@ -14,6 +25,9 @@ settings! {
         queue: Tuned<u32> = Tuned::Default,
         /// How long a call may wait. The default is 1 s.
         wait: Duration = Duration::from_secs(1),
+        /// Who loses when the queue is full. By default, the new call. For nobody to lose, use
+        /// [`Bulkhead::blocking_layer`](crate::Bulkhead::blocking_layer).
+        when_full: WhenFull = WhenFull::RejectNewest,
         /// Counts the calls over the limit, and neither holds nor rejects them.
         observe_only: bool = false,
     }

@@ -100,3 +100,29 @@ async fn observing_counts_the_excess_and_holds_nothing_back() {
     assert_eq!(mock.running(), 5);
     assert_eq!(resource.snapshot().count("bulkhead", Event::WouldReject), 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_full_queue_can_drop_its_oldest_who_is_told_at_once() {
+    let settings = limit(1).queue(2).when_full(seawall_bulkhead::WhenFull::DropOldest);
+    let mut service = bulkhead(settings).layer(Plain::new()).layer(Mock::new());
+    let calls = (0..5).map(|_| tokio::spawn(timed(service.call(Ask::SucceedAfter(ms(10))))));
+    let ends = join_all(calls).await.into_iter().map(Result::unwrap);
+    let ends: Vec<_> = ends.map(|(result, took)| (result.is_ok(), took.as_millis())).collect();
+    assert_eq!(ends, [(true, 10), (false, 0), (false, 0), (true, 20), (true, 30)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_queue_can_block_its_producer_and_lose_nothing() {
+    let bulkhead = bulkhead(limit(2).queue(3));
+    let mut service = bulkhead.blocking_layer(Plain::new()).layer(Mock::new());
+    let mut calls = Vec::new();
+    let produce = async {
+        for _ in 0..25 {
+            let ready = tower::ServiceExt::ready(&mut service).await.unwrap();
+            calls.push(tokio::spawn(ready.call(Ask::SucceedAfter(ms(10)))));
+            assert!(bulkhead.in_flight() <= 2 && bulkhead.queued() <= 3);
+        }
+    };
+    assert_eq!(timed(produce).await.1, ms(100));
+    assert!(join_all(calls).await.into_iter().all(|result| result.unwrap().is_ok()));
+}

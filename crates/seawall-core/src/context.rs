@@ -24,6 +24,7 @@ use std::time::Duration;
 
 use pin_project_lite::pin_project;
 
+use crate::Priority;
 use crate::time::Tick;
 
 thread_local! {
@@ -81,11 +82,14 @@ impl Expiry {
 pub struct CallContext {
     /// The whole-call deadline.
     pub expiry: Expiry,
+    /// How much the call matters.
+    pub priority: Priority,
     cut: Tick,
 }
 
 impl CallContext {
-    const NONE: CallContext = CallContext { expiry: Expiry::NONE, cut: Tick::ZERO };
+    const NONE: CallContext =
+        CallContext { expiry: Expiry::NONE, priority: Priority::Normal, cut: Tick::ZERO };
 
     /// The context of the code that is running.
     #[inline]
@@ -101,7 +105,15 @@ impl CallContext {
 
     /// Runs `future` in this context.
     pub fn scope<F: IntoFuture>(self, future: F) -> Scoped<F::IntoFuture> {
-        Scoped { context: CallContext { cut: Tick::ZERO, ..self }, future: future.into_future() }
+        self.scope_with(|| future.into_future())
+    }
+
+    /// Runs `start`, and the future that it makes, in this context.
+    #[inline(always)]
+    pub fn scope_with<F>(self, start: impl FnOnce() -> F) -> Scoped<F> {
+        let context = CallContext { cut: Tick::ZERO, ..self };
+        let _entered = context.enter();
+        Scoped { context, future: start() }
     }
 }
 
@@ -126,6 +138,16 @@ pub fn within<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture
     let mut context = CallContext::current();
     context.expiry = context.expiry.earlier(Expiry::callers(Tick::now(), limit));
     context.scope(future)
+}
+
+/// The priority of the request that is being handled.
+pub fn priority() -> Priority {
+    CallContext::current().priority
+}
+
+/// Gives the protected calls in `future` this priority, here and downstream.
+pub fn with_priority<F: IntoFuture>(priority: Priority, future: F) -> Scoped<F::IntoFuture> {
+    CallContext { priority, ..CallContext::current() }.scope(future)
 }
 
 /// Drops timed-out work in `drop_work`, so that the layers inside can tell it from a hang-up.

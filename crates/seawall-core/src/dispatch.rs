@@ -46,9 +46,8 @@ impl<S, Req, F> Dispatch<S, Req, F> {
         }
     }
 
-    /// Does not touch `service` until it is first polled.
     #[cold]
-    pub fn later(service: S, request: Req) -> Self {
+    fn later(service: S, request: Req) -> Self {
         Dispatch::Unready { held: Box::new((service, request)) }
     }
 

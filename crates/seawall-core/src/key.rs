@@ -9,9 +9,30 @@ pub enum KeyBy {
     Ip,
     /// The host and port that the request is for.
     Host,
+    /// The value of the header with this name, written `header:NAME`.
+    Header(String),
+    /// The value of the cookie with this name, written `cookie:NAME`.
+    Cookie(String),
 }
 
-crate::word_field!(KeyBy { "ip" => Ip, "host" => Host });
+impl KeyBy {
+    /// The key that `text` names in rules.
+    pub fn named(text: &str) -> Option<KeyBy> {
+        let (kind, name) = text.split_once(':').unwrap_or((text, ""));
+        let name = name.trim();
+        let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.~!#$%&'*^`|".contains(c);
+        Some(match (kind.trim().to_lowercase().as_str(), name) {
+            ("ip", "") => KeyBy::Ip,
+            ("host", "") => KeyBy::Host,
+            _ if name.is_empty() || !name.chars().all(is_token) => return None,
+            ("header", _) => KeyBy::Header(name.to_lowercase()),
+            ("cookie", _) => KeyBy::Cookie(name.into()),
+            _ => return None,
+        })
+    }
+}
+
+crate::text_field!(KeyBy, r#"one of "ip" "host" "header:NAME" "cookie:NAME""#, KeyBy::named);
 
 /// Finds a request's key. A closure `Fn(&Req) -> Option<impl Hash>` is one, and ignores `by`.
 pub trait Keys<Req>: Clone {

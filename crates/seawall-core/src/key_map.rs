@@ -71,6 +71,16 @@ impl<V> KeyMap<V> {
         None
     }
 
+    #[inline]
+    fn shard(&self, key: Key) -> &Mutex<IndexMap<Key, V, fast::FixedState>> {
+        &self.shards[key.0 as usize & (self.shards.len() - 1)].0
+    }
+
+    /// Runs `visit` on the state of `key` if it has any, under a lock.
+    pub fn existing<R>(&self, key: Key, visit: impl FnOnce(&mut V) -> R) -> Option<R> {
+        self.shard(key).lock().get_mut(&key).map(visit)
+    }
+
     /// Runs `visit` on the state of `key`, under a lock.
     #[inline]
     pub fn with<R>(
@@ -81,7 +91,7 @@ impl<V> KeyMap<V> {
         visit: impl FnOnce(&mut V) -> R,
     ) -> R {
         if let Some(key) = key {
-            let mut shard = self.shards[key.0 as usize & (self.shards.len() - 1)].0.lock();
+            let mut shard = self.shard(key).lock();
             if let Some(state) = shard.get_mut(&key) {
                 return visit(state);
             }

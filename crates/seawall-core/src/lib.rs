@@ -14,6 +14,7 @@ mod health;
 pub mod key;
 pub mod key_map;
 pub mod meter;
+mod priority;
 pub mod protocol;
 mod publisher;
 mod rejection;
@@ -32,6 +33,7 @@ pub use health::{
     Signal, Status,
 };
 pub use metrics;
+pub use priority::{Pressure, Prioritize, Priority};
 pub use protocol::Plain;
 pub use rejection::{Rejection, RejectionKind};
 pub use report::{Report, report};

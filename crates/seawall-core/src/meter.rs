@@ -54,6 +54,8 @@ events! {
     FellBack = "fell_back",
     /// A breaker opened.
     Opened = "opened",
+    /// A call or job went ahead because it had been deferred for the longest time allowed.
+    Overdue = "overdue",
     /// A full key table forgot a key that still had state.
     KeyEvicted = "key_evicted",
     /// A key found no room in the table, and used the state that all such keys share.

@@ -104,7 +104,7 @@ fn publish(resource: &Resource) {
     }
 }
 
-/// Returns whether calls are in flight.
+/// Returns whether any level is still to fall back to zero.
 pub(crate) fn record(resource: &Resource) -> bool {
     let mut in_flight = false;
     let mut published = resource.publication().published.lock();
@@ -116,7 +116,7 @@ pub(crate) fn record(resource: &Resource) -> bool {
         labels.truncate(2);
         labels.push(Label::new("stage", stage));
         for (name, level) in numbers.gauges {
-            in_flight |= name == "in_flight" && level > 0.0;
+            in_flight |= matches!(name, "in_flight" | "pressure") && level > 0.0;
             metrics::gauge!(format!("seawall_{name}"), labels.clone()).set(level);
         }
         for (event, total) in numbers.counts {

@@ -14,6 +14,12 @@ pub enum RejectionKind {
     RateLimited,
     /// The concurrency limit and its queue are full, or the wait ran out.
     BulkheadFull,
+    /// There is more load than capacity.
+    Shed,
+    /// The dependency is refusing calls, so this one was not sent.
+    Throttled,
+    /// Too much deferrable work is waiting already.
+    Deferred,
     /// The circuit breaker is open.
     BreakerOpen,
     /// A guard found a dependency down.
@@ -39,6 +45,9 @@ impl RejectionKind {
         match self {
             Self::RateLimited => "the rate limit is exceeded",
             Self::BulkheadFull => "too many calls are in progress",
+            Self::Shed => "the service is overloaded",
+            Self::Throttled => "calls are held back while they are being refused",
+            Self::Deferred => "too much deferred work is waiting",
             Self::BreakerOpen => "calls are paused after repeated failures",
             Self::DependencyDown => "a required dependency is down",
             Self::Timeout => "no response came in time",

@@ -28,7 +28,7 @@ pub struct Report {
 
 /// Runs `call`, and returns what the layers did beside its output.
 pub async fn report<F: IntoFuture>(call: F) -> (F::Output, Report) {
-    let mut scope = pin!(REPORT.scope(RefCell::default(), call.into_future()));
+    let mut scope = pin!(REPORT.scope(RefCell::default(), async { call.await }));
     let output = scope.as_mut().await;
     (output, scope.take_value().unwrap_or_default().into_inner())
 }

@@ -13,6 +13,7 @@ struct Notes {
     wake_by: Cell<Tick>,
     upload: Cell<Tick>,
     queued: Cell<bool>,
+    sent_before: Cell<bool>,
     called_at: Cell<Tick>,
 }
 
@@ -23,6 +24,7 @@ thread_local! {
             wake_by: Cell::new(Tick::NEVER),
             upload: Cell::new(Tick::ZERO),
             queued: Cell::new(false),
+            sent_before: Cell::new(false),
             called_at: Cell::new(Tick::ZERO),
         }
     };
@@ -41,6 +43,7 @@ impl Turn {
             notes.wake_by.set(Tick::NEVER);
             notes.upload.set(Tick::ZERO);
             notes.queued.set(false);
+            notes.sent_before.set(false);
         });
         Turn(())
     }
@@ -72,6 +75,12 @@ impl Turn {
         NOTES.with(|notes| notes.queued.get())
     }
 
+    /// Whether an earlier attempt may have reached the dependency.
+    #[inline]
+    pub fn sent_before(&self) -> bool {
+        NOTES.with(|notes| notes.sent_before.get())
+    }
+
     /// Until when the request's upload accounts for the wait. [`Tick::ZERO`] if it does not.
     #[inline]
     pub fn upload(&self) -> Tick {
@@ -89,6 +98,18 @@ impl Turn {
 #[inline]
 pub fn note_queued() {
     NOTES.with(|notes| notes.queued.set(true));
+}
+
+/// Notes that the call is with the dependency. Any queue noted so far is a nested call's.
+#[inline]
+pub fn note_dispatched() {
+    NOTES.with(|notes| notes.queued.set(false));
+}
+
+/// Notes that an earlier attempt may have reached the dependency.
+#[inline]
+pub fn note_sent_before() {
+    NOTES.with(|notes| notes.sent_before.set(true));
 }
 
 /// Notes that the request's upload accounts for the wait until `until`.

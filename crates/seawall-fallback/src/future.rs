@@ -45,7 +45,7 @@ impl<S, Req, F, Res, T, Kept, Alt, P> ResponseFuture<S, Req, F, Res, T, Kept, Al
     }
 }
 
-impl<S, Req, F, T, P> Future for ResponseFuture<S, Req, F, S::Response, T, T::Kept, T::Future, P>
+impl<S, Req, F, T, P> Future for ResponseFuture<S, Req, F, P::Either, T, T::Kept, T::Future, P>
 where
     S: Service<Req, Future = F, Error: Into<BoxError>>,
     F: Future<Output = Result<S::Response, S::Error>>,
@@ -76,11 +76,13 @@ where
                 let Some(future) = T::start(kept, Cause { verdict, error }, protocol) else {
                     return pass_on(original);
                 };
+                let original = original.map(|response| protocol.primary(response));
                 Box::new(Rescue { future: Box::pin(future), original, outcome, state })
             }
         };
         match rescue.future.as_mut().poll(cx) {
             Poll::Pending => {
+                rescue.original = rescue.original.map(|response| protocol.release(response));
                 *this.rescue = Some(rescue);
                 Poll::Pending
             }
@@ -91,7 +93,7 @@ where
             }
             Poll::Ready(_) => {
                 rescue.state.meter.count(Event::Failure);
-                pass_on(rescue.original)
+                Poll::Ready(rescue.original)
             }
         }
     }

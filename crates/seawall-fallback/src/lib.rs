@@ -16,7 +16,7 @@
 //!
 //! It goes outermost, so that it runs once, after any retries. What the protocol calls the
 //! caller's own error, such as a 404, passes through. If the fallback fails too, the caller gets
-//! what the first call gave.
+//! what the first call gave, though without its body if the fallback had to wait.
 
 #![forbid(unsafe_code)]
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use http::Request;
 use http::header::{HeaderMap, HeaderName, HeaderValue};
+use seawall_core::Priority;
 use seawall_core::protocol::Deadlines;
 
 use crate::{Http, grpc};
@@ -72,6 +73,11 @@ impl<B> Deadlines<Request<B>> for Http {
     #[inline]
     fn own_total(&self, request: &Request<B>) -> Option<Duration> {
         request.extensions().get::<Total>().map(|total| total.0)
+    }
+
+    fn stamp_priority(&self, request: &mut Request<B>, priority: Priority) {
+        let name = HeaderValue::from_static(priority.name());
+        let _ = request.headers_mut().try_insert(crate::priority::HEADER, name);
     }
 
     fn stamp(&self, request: &mut Request<B>, left: Duration) {

@@ -44,8 +44,10 @@ impl fmt::Display for Error {
 impl axum::response::IntoResponse for Error {
     fn into_response(self) -> axum::response::Response {
         let layer = crate::RespondLayer::new();
-        crate::respond::error_response(&*self.0, crate::grpc::Content::Other, &layer)
-            .map(Into::into)
+        let mut response =
+            crate::respond::error_response(&*self.0, crate::grpc::Content::Other, &layer);
+        response.extensions_mut().insert(crate::respond::PassedUp);
+        response.map(Into::into)
     }
 }
 

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use http::Request;
-use http::header::HOST;
+use http::header::{COOKIE, HOST};
 use seawall_core::key::{KeyBy, Keys};
 use seawall_core::shareable;
 use seawall_core::shared::Shared;
@@ -63,6 +63,19 @@ impl<B> Keys<Request<B>> for HttpKeys {
                     return false;
                 }
             },
+            KeyBy::Header(name) => {
+                let Some(value) = request.headers().get(name) else { return false };
+                sink.write(value.as_bytes());
+            }
+            KeyBy::Cookie(name) => {
+                let lines = request.headers().get_all(COOKIE).into_iter();
+                let mut pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+                let value = pairs.find_map(|pair| {
+                    pair.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
+                });
+                let Some(value) = value else { return false };
+                sink.write(value);
+            }
             KeyBy::Host => {
                 let authority = request.uri().authority().map(|it| it.as_str().as_bytes());
                 let header = || request.headers().get(HOST).map(|it| it.as_bytes());

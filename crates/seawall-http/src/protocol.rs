@@ -5,10 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, HeaderMap, HeaderValue};
+use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue};
 use http::{Request, Response, StatusCode};
 use http_body::Body;
-use http_body_util::Either;
+use http_body_util::{Either, Empty};
 use seawall_core::protocol::{Follower, Protocol, Substitute};
 use seawall_core::{BoxError, Verdict};
 
@@ -26,8 +26,14 @@ pub struct PathPattern(String);
 
 impl PathPattern {
     /// Whether `path` is one of those meant.
+    #[inline]
     pub fn matches(&self, path: &str) -> bool {
         self.0.strip_suffix('*').map_or(self.0 == path, |prefix| path.starts_with(prefix))
+    }
+
+    /// Greater for a pattern that says more. An exact path outranks every prefix.
+    pub(crate) fn precision(&self) -> usize {
+        if self.0.ends_with('*') { self.0.len() } else { usize::MAX }
     }
 
     /// Checks that it can match anything.
@@ -171,17 +177,24 @@ where
     A: Body,
     B: Body<Data = Bytes, Error: Into<BoxError>>,
 {
-    type Either = Response<Either<A, B>>;
+    type Either = Response<Either<A, Either<B, Empty<Bytes>>>>;
 
     #[inline(always)]
     fn primary(&self, response: Response<A>) -> Self::Either {
         response.map(Either::Left)
     }
 
+    fn release(&self, mut response: Self::Either) -> Self::Either {
+        for about_the_body in [CONTENT_LENGTH, CONTENT_ENCODING] {
+            response.headers_mut().remove(about_the_body);
+        }
+        response.map(|_| Either::Right(Either::Right(Empty::new())))
+    }
+
     /// No cache downstream may keep a stand-in as if it were the real thing.
     fn substitute(&self, mut response: Response<B>) -> Self::Either {
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-        response.map(Either::Right)
+        response.map(|body| Either::Right(Either::Left(body)))
     }
 }
 

@@ -8,7 +8,7 @@ use seawall_core::dispatch::Dispatch;
 use seawall_core::meter::Event;
 use seawall_core::protocol::Replay;
 use seawall_core::time::{Tick, Timer};
-use seawall_core::turn::Turn;
+use seawall_core::turn::{self, Turn};
 use seawall_core::{BoxError, Outcome, Rejection, Verdict, report};
 use tower_service::Service;
 
@@ -80,6 +80,9 @@ where
         let Poll::Ready(result) = self.call.as_mut().poll(cx) else {
             if self.tries.began == Tick::ZERO && self.spare.is_some() {
                 self.tries.began = turn.time();
+            }
+            if self.tries.sent {
+                turn::note_sent_before();
             }
             return Poll::Pending;
         };

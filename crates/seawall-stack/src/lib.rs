@@ -12,7 +12,7 @@ mod rules;
 mod server;
 mod wall;
 
-pub use client::{Call, Client, ClientService};
+pub use client::{Call, CallOr, Client, ClientService};
 pub use guard::GuardLayer;
 pub use rules::{ClientRules, Rules, RulesError, ServerRules, ServerTimeout, TimeoutRules};
 pub use server::{ServerLayer, ServerService};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use seawall_core::{Registry, SettingError, Side};
+use seawall_defer::{Defer, DeferSettings, Scheduler};
 use seawall_guard::Guard;
 use seawall_http::HealthEndpoints;
 
@@ -100,6 +101,17 @@ impl Seawall {
     /// A layer that answers 503 at once while every one of the dependencies in `names` is down.
     pub fn guard_any(&self, names: impl IntoIterator<Item: AsRef<str>>) -> GuardLayer {
         GuardLayer::new(Guard::any(self.registry(), names))
+    }
+
+    /// The deferral called `name`, whose layer holds calls back while a server is under high
+    /// pressure or a dependency that `settings` names is down.
+    pub fn defer(&self, name: &str, settings: DeferSettings) -> Result<Defer, SettingError> {
+        Defer::new(self.registry(), name, settings)
+    }
+
+    /// A new scheduler for routine jobs, which give way to this service's traffic.
+    pub fn scheduler(&self) -> Scheduler {
+        Scheduler::new(self.registry())
     }
 
     /// `/livez` and `/readyz`.

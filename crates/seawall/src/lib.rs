@@ -27,26 +27,30 @@
 pub use seawall_core::key::{KeyBy, Keys};
 pub use seawall_core::meter::{Event, StageSnapshot};
 pub use seawall_core::{
-    BoxError, Change, Changes, Check, FailureKind, Health, Outcome, Percent, Plain, Rate, Registry,
-    Rejection, RejectionKind, Report, Resource, ResourceSnapshot, SettingError, Side, Signal, Size,
-    Status, Tuned, Verdict, find, metrics,
+    BoxError, Change, Changes, Check, FailureKind, Health, Outcome, Percent, Plain, Pressure,
+    Priority, Rate, Registry, Rejection, RejectionKind, Report, Resource, ResourceSnapshot,
+    SettingError, Side, Signal, Size, Status, Tuned, Verdict, find, metrics,
 };
 
 #[doc(inline)]
 pub use seawall_core::report::report;
 
-/// What a call inherits from the request that is being handled, such as its deadline.
+/// What a call inherits from the request that is being handled: its deadline and its priority.
 ///
 /// Outbound calls in a handler inherit it by themselves. Wrap a spawned task in
 /// [`inherit`](context::inherit) to give it the same.
 pub mod context {
-    pub use seawall_core::context::{Scoped, detach, inherit, time_left, within};
+    pub use seawall_core::context::{
+        Scoped, detach, inherit, priority, time_left, with_priority, within,
+    };
 }
 
 #[cfg(feature = "breaker")]
 pub use seawall_breaker as breaker;
 #[cfg(feature = "bulkhead")]
 pub use seawall_bulkhead as bulkhead;
+#[cfg(feature = "defer")]
+pub use seawall_defer as defer;
 #[cfg(feature = "fallback")]
 pub use seawall_fallback as fallback;
 #[cfg(feature = "guard")]
@@ -57,6 +61,8 @@ pub use seawall_http::{self as http, Error, Http};
 pub use seawall_rate_limit as rate_limit;
 #[cfg(feature = "retry")]
 pub use seawall_retry as retry;
+#[cfg(feature = "shed")]
+pub use seawall_shed as shed;
 #[cfg(feature = "stack")]
 pub use seawall_stack::*;
 #[cfg(feature = "timeout")]

@@ -32,8 +32,10 @@ pub enum Reservation<G> {
 
 impl<G> Reservation<G> {
     /// Waits in the policy's queue, and asks again if that fails.
-    pub fn after(mut wait: impl Wait<Permit = G> + Send + Sync + 'static) -> Self {
-        Reservation::Later(Box::pin(poll_fn(move |cx| wait.poll_wait(cx).map(|it| it.ok()?))))
+    pub fn after(mut wait: impl Wait<(), Permit = G> + Send + Sync + 'static) -> Self {
+        Reservation::Later(Box::pin(poll_fn(move |cx| {
+            wait.poll_wait(&(), cx).map(|it| it.ok()?)
+        })))
     }
 
     /// Asks again at `at`.
@@ -91,7 +93,7 @@ where
         let Some(Reservation::Now(permit)) = self.reservation.take() else {
             panic!("in back-pressure mode, `poll_ready` must be ready before `call`");
         };
-        ResponseFuture::new(permit, None, self.layer.protocol.clone(), || self.inner.call(request))
+        ResponseFuture::new(permit, self.layer.protocol.clone(), || self.inner.call(request))
     }
 }
 

@@ -3,11 +3,54 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
+use tower_service::Service;
 
-use super::{Permit, Wait};
-use crate::BoxError;
+use super::{NoWait, Permit, Wait};
+use crate::dispatch::Dispatch;
 use crate::protocol::Protocol;
 use crate::turn::{self, Turn};
+use crate::{BoxError, Rejection};
+
+/// What a call that has to wait holds, until it becomes the future `F` with a permit `G`.
+pub trait Hold<F, G> {
+    /// Once the call is admitted, stores its permit and starts it.
+    fn poll_start(
+        &mut self,
+        permit: &mut Option<G>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<F, Rejection>>;
+}
+
+/// A request in a policy's queue, and the service that it is for.
+#[derive(Debug)]
+pub struct Queued<W, S, Req> {
+    pub(super) wait: W,
+    pub(super) call: Option<(S, Req)>,
+}
+
+impl<W, S, Req> Hold<Dispatch<S, Req, S::Future>, W::Permit> for Queued<W, S, Req>
+where
+    W: Wait<Req>,
+    S: Service<Req, Error: Into<BoxError>> + Clone,
+{
+    fn poll_start(
+        &mut self,
+        permit: &mut Option<W::Permit>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Dispatch<S, Req, S::Future>, Rejection>> {
+        if let Some((_, request)) = &self.call {
+            *permit = ready!(self.wait.poll_wait(request, cx))?;
+        }
+        let (mut service, request) = self.call.take().expect("polled after completion");
+        Poll::Ready(Ok(Dispatch::start(&mut service, request)))
+    }
+}
+
+impl<F, G> Hold<F, G> for NoWait<G> {
+    fn poll_start(&mut self, _: &mut Option<G>, _: &mut Context<'_>) -> Poll<Result<F, Rejection>> {
+        match self.0 {}
+    }
+}
 
 pin_project! {
     /// Waits to be admitted if it must, then runs the call `F` while it holds the permit `G`.
@@ -40,13 +83,13 @@ pin_project! {
 
 impl<F, G: Permit, W, P> ResponseFuture<F, G, W, P> {
     #[inline(always)]
-    pub(super) fn new(
-        permit: Option<G>,
-        wait: Option<Box<W>>,
-        protocol: P,
-        start: impl FnOnce() -> F,
-    ) -> Self {
-        ResponseFuture { permit, wait, protocol, call: Some(start()) }
+    pub(super) fn new(permit: Option<G>, protocol: P, start: impl FnOnce() -> F) -> Self {
+        ResponseFuture { permit, wait: None, protocol, call: Some(start()) }
+    }
+
+    #[cold]
+    pub(super) fn held(wait: W, protocol: P) -> Self {
+        ResponseFuture { permit: None, wait: Some(Box::new(wait)), protocol, call: None }
     }
 }
 
@@ -55,24 +98,24 @@ where
     F: Future<Output = Result<Res, E>>,
     E: Into<BoxError>,
     G: Permit,
-    W: Wait<Permit = G>,
+    W: Hold<F, G>,
     P: Protocol<Res>,
 {
     type Output = Result<P::Followed<G>, BoxError>;
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
+        let mut this = self.project();
         if let Some(wait) = this.wait {
-            let Poll::Ready(admitted) = wait.poll_wait(cx) else {
+            let Poll::Ready(started) = wait.poll_start(this.permit, cx) else {
                 turn::note_queued();
                 return Poll::Pending;
             };
             *this.wait = None;
-            *this.permit = admitted?;
+            this.call.set(Some(started?));
         }
         let turn = Turn::begin();
-        let poll = this.call.as_pin_mut().expect("only drop takes the call").poll(cx);
+        let poll = this.call.as_pin_mut().expect("polled after completion").poll(cx);
         if let Some(permit) = this.permit {
             permit.polled(&turn, poll.is_pending());
         }

@@ -3,7 +3,7 @@ use std::task::{Context, Poll};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::{Admission, BackPressureLayer, Policy, Reserve, ResponseFuture};
+use super::{Admission, BackPressureLayer, Policy, Queued, Reserve, ResponseFuture};
 use crate::BoxError;
 use crate::dispatch::Dispatch;
 use crate::protocol::Protocol;
@@ -57,7 +57,8 @@ where
 {
     type Response = P::Followed<A::Permit>;
     type Error = BoxError;
-    type Future = ResponseFuture<Dispatch<S, Req, S::Future>, A::Permit, A::Wait, P>;
+    type Future =
+        ResponseFuture<Dispatch<S, Req, S::Future>, A::Permit, Queued<A::Wait, S, Req>, P>;
 
     #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
@@ -70,14 +71,14 @@ where
         let (inner, protocol) = (&mut self.inner, self.protocol.clone());
         match self.policy.admit(&request) {
             Admission::Go(permit) => {
-                ResponseFuture::new(permit, None, protocol, || Dispatch::start(inner, request))
+                ResponseFuture::new(permit, protocol, || Dispatch::start(inner, request))
             }
-            Admission::Wait(wait) => {
-                let later = || Dispatch::later(inner.clone(), request);
-                ResponseFuture::new(None, Some(Box::new(wait)), protocol, later)
-            }
+            Admission::Wait(wait) => ResponseFuture::held(
+                Queued { wait, call: Some((inner.clone(), request)) },
+                protocol,
+            ),
             Admission::Reject(rejection) => {
-                ResponseFuture::new(None, None, protocol, || Dispatch::failed(rejection))
+                ResponseFuture::new(None, protocol, || Dispatch::failed(rejection))
             }
         }
     }

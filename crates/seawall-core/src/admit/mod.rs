@@ -1,9 +1,11 @@
 //! The layer, service and future of every pattern that lets a call in, holds it, or refuses it.
 //!
 //! Such a pattern implements [`Policy`], and gets the tower contract from [`AdmitLayer`]. With
-//! [`Reserve`] it also gets [back pressure](AdmitLayer::back_pressure).
+//! [`Reserve`] it also gets [back pressure](AdmitLayer::back_pressure). A pair of policies is a
+//! policy too.
 
 mod back_pressure;
+mod chain;
 mod future;
 mod layer;
 
@@ -12,7 +14,8 @@ use std::marker::PhantomData;
 use std::task::{Context, Poll};
 
 pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
-pub use future::ResponseFuture;
+pub use chain::{Permits, Waits};
+pub use future::{Hold, Queued, ResponseFuture};
 pub use layer::{Admit, AdmitLayer};
 
 use crate::Rejection;
@@ -25,7 +28,7 @@ pub trait Policy<Req>: Clone {
     /// What an admitted call holds.
     type Permit: Permit;
     /// A place in the policy's queue, or [`NoWait`].
-    type Wait: Wait<Permit = Self::Permit>;
+    type Wait: Wait<Req, Permit = Self::Permit>;
 
     /// Decides without blocking.
     fn admit(&self, request: &Req) -> Admission<Self::Permit, Self::Wait>;
@@ -71,22 +74,30 @@ pub trait Permit: Follower {
 impl Permit for () {}
 
 /// A place in a queue, given up on drop.
-pub trait Wait {
+pub trait Wait<Req> {
     /// What the call holds once it is admitted.
     type Permit;
 
     /// Is ready when the call is admitted or refused.
-    fn poll_wait(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Self::Permit>, Rejection>>;
+    fn poll_wait(
+        &mut self,
+        request: &Req,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Option<Self::Permit>, Rejection>>;
 }
 
 /// The [`Policy::Wait`] of a policy that has no queue.
 #[derive(Debug)]
-pub struct NoWait<Permit>(Infallible, PhantomData<fn() -> Permit>);
+pub struct NoWait<Permit>(pub(super) Infallible, PhantomData<fn() -> Permit>);
 
-impl<Permit> Wait for NoWait<Permit> {
+impl<Req, Permit> Wait<Req> for NoWait<Permit> {
     type Permit = Permit;
 
-    fn poll_wait(&mut self, _: &mut Context<'_>) -> Poll<Result<Option<Permit>, Rejection>> {
+    fn poll_wait(
+        &mut self,
+        _: &Req,
+        _: &mut Context<'_>,
+    ) -> Poll<Result<Option<Permit>, Rejection>> {
         match self.0 {}
     }
 }

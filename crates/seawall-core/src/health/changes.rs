@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 use tokio::sync::broadcast::{self, error::TryRecvError};
 
 use super::{Health, Registry, Resource, Side, Status};
+use crate::Pressure;
 use crate::time::Tick;
 
 /// How far a subscriber may fall behind before it misses changes.
@@ -34,12 +35,19 @@ pub(super) struct Feed {
     /// The last sequence number, and the channel once anybody has subscribed.
     log: Mutex<(u64, Option<broadcast::Sender<Change>>)>,
     next_expiry: AtomicU64,
+    /// How many servers are under elevated pressure, and in the upper half, under high.
+    pressed: AtomicU64,
     stirred: Notify,
 }
 
 impl Default for Feed {
     fn default() -> Feed {
-        Feed { log: Mutex::default(), next_expiry: Tick::NEVER.0.into(), stirred: Notify::new() }
+        Feed {
+            log: Mutex::default(),
+            next_expiry: Tick::NEVER.0.into(),
+            pressed: 0.into(),
+            stirred: Notify::new(),
+        }
     }
 }
 
@@ -68,6 +76,21 @@ impl Feed {
     pub(super) fn expect_change_at(&self, at: Tick) {
         if at.0 < self.next_expiry.fetch_min(at.0, SeqCst) {
             self.stir();
+        }
+    }
+
+    pub(super) fn move_pressure(&self, from: Pressure, to: Pressure) {
+        let weight = |pressure| [0, 1, 1u64 << 32][pressure as usize];
+        self.pressed.fetch_add(weight(to).wrapping_sub(weight(from)), SeqCst);
+        self.stir();
+    }
+
+    #[inline]
+    pub(super) fn pressure(&self) -> Pressure {
+        match self.pressed.load(SeqCst) {
+            0 => Pressure::Normal,
+            1..=0xffff_ffff => Pressure::Elevated,
+            _ => Pressure::High,
         }
     }
 
@@ -148,8 +171,8 @@ impl Changes {
         self.until(Changes::try_next).await
     }
 
-    /// Waits until `look` finds something. It looks now, and again whenever a resource's health
-    /// or criticality may have changed.
+    /// Waits until `look` finds something. It looks now, and again whenever a resource's health,
+    /// criticality or pressure may have changed.
     pub async fn watch<T>(&mut self, mut look: impl FnMut(&Registry) -> Option<T>) -> T {
         self.until(|changes| {
             while changes.try_next().is_some() {}

@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 
 use super::changes::{Changes, Feed};
 use super::{Resource, ResourceSnapshot, Side};
+use crate::Pressure;
 use crate::publisher::{self, Publisher};
 
 /// Knows the health of every resource. Clones are the same registry, and two registries have
@@ -79,6 +80,12 @@ impl Registry {
         let sides = self.0.resources.read();
         let mut resources = sides.iter().flat_map(BTreeMap::values);
         !resources.any(|it| it.is_critical() && it.down_until().is_some())
+    }
+
+    /// The highest pressure among the servers.
+    #[inline]
+    pub fn pressure(&self) -> Pressure {
+        self.0.feed.pressure()
     }
 
     /// Subscribes to changes of health from now on.

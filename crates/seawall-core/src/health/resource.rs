@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::changes::{Announcement, Feed};
 use super::ledger::Ledger;
 use super::{Registry, Side, Status};
+use crate::Pressure;
 use crate::meter::{Event, StageSnapshot, Tally};
 use crate::publisher::{Publication, Publisher};
 use crate::time::Tick;
@@ -26,6 +27,7 @@ struct Inner {
     side: Side,
     registered: AtomicBool,
     critical: AtomicBool,
+    pressure: Mutex<Pressure>,
     /// The ledger's `down_span`, for guards to read without the lock.
     down_from: AtomicU64,
     down_until: AtomicU64,
@@ -48,6 +50,8 @@ pub struct ResourceSnapshot {
     pub critical: bool,
     /// Its health, and why.
     pub status: Status,
+    /// How busy it is.
+    pub pressure: Pressure,
     /// The numbers of each stage, by the stage's name.
     pub stages: BTreeMap<&'static str, StageSnapshot>,
 }
@@ -76,6 +80,7 @@ impl Resource {
             side,
             registered: AtomicBool::new(false),
             critical: AtomicBool::new(false),
+            pressure: Mutex::default(),
             down_from: AtomicU64::new(0),
             down_until: AtomicU64::new(0),
             publication: Publication::default(),
@@ -127,6 +132,20 @@ impl Resource {
         }
     }
 
+    /// How busy it is, as its load shedder last said.
+    pub fn pressure(&self) -> Pressure {
+        *self.0.pressure.lock()
+    }
+
+    /// Says how busy it is. A server's pressure is its registry's too.
+    pub fn set_pressure(&self, pressure: Pressure) {
+        let mut current = self.0.pressure.lock();
+        let previous = std::mem::replace(&mut *current, pressure);
+        if previous != pressure && self.side() == Side::Server {
+            self.0.feed.move_pressure(previous, pressure);
+        }
+    }
+
     /// Its health now: the manual override if there is one, or else the worst of its signals.
     pub fn status(&self) -> Status {
         self.edit(|_| ()).status().clone()
@@ -161,7 +180,14 @@ impl Resource {
         let tallies = self.0.tallies.lock().clone();
         tallies.iter().for_each(|tally| tally.add_to(&mut stages));
         let (name, side, critical) = (self.shared_name(), self.side(), self.is_critical());
-        ResourceSnapshot { name, side, critical, status: self.status(), stages }
+        ResourceSnapshot {
+            name,
+            side,
+            critical,
+            status: self.status(),
+            pressure: self.pressure(),
+            stages,
+        }
     }
 
     /// Changes the ledger, and tells guards and subscribers what follows from it.

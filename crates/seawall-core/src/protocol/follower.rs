@@ -3,7 +3,7 @@
 use std::task::{Context, Poll};
 
 use crate::context::Expiry;
-use crate::{Rejection, Verdict};
+use crate::{BoxError, Rejection, Verdict};
 
 /// What kind of body is still to come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct Cut {
 pub trait Follower: Unpin {
     /// The head has come and a body follows. Returns whether to stay for the body.
     #[inline]
-    fn head(&mut self, _shape: Shape, _verdict: impl FnOnce() -> Verdict) -> bool {
+    fn head(&mut self, _shape: Shape, _verdict: impl Fn() -> Verdict) -> bool {
         true
     }
 
@@ -44,15 +44,20 @@ pub trait Follower: Unpin {
         None
     }
 
+    /// The body failed with `error`. Returns the error for the reader and the outer layers.
+    fn explain(&mut self, error: BoxError) -> BoxError {
+        error
+    }
+
     /// The call is over, with a complete response or an error.
     #[inline]
-    fn end(&mut self, _verdict: impl FnOnce() -> Verdict) {}
+    fn end(&mut self, _verdict: impl Fn() -> Verdict) {}
 }
 
 /// For layers that keep nothing once a call is admitted.
 impl Follower for () {
     #[inline]
-    fn head(&mut self, _: Shape, _: impl FnOnce() -> Verdict) -> bool {
+    fn head(&mut self, _: Shape, _: impl Fn() -> Verdict) -> bool {
         false
     }
 }

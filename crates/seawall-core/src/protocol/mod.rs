@@ -38,6 +38,11 @@ pub trait Substitute<Res, Alt>: Protocol<Res> {
     /// The real response.
     fn primary(&self, response: Res) -> Self::Either;
 
+    /// A failed response without anything that is still live in it, to keep through a wait.
+    fn release(&self, response: Self::Either) -> Self::Either {
+        response
+    }
+
     /// The stand-in, marked as such if the protocol has a way to.
     fn substitute(&self, response: Alt) -> Self::Either;
 }

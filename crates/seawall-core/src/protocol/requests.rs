@@ -4,10 +4,10 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::Protocol;
-use crate::Verdict;
 use crate::time::Tick;
+use crate::{Priority, Verdict};
 
-/// Reads and writes the deadline that a request carries.
+/// Reads and writes the deadline and the priority that a request carries.
 pub trait Deadlines<Req> {
     /// How long the request's sender says it will wait.
     #[inline]
@@ -30,12 +30,16 @@ pub trait Deadlines<Req> {
     /// Tells the next hop how much time is `left`.
     #[inline]
     fn stamp(&self, _request: &mut Req, _left: Duration) {}
+
+    /// Tells the next hop how much the request matters.
+    #[inline]
+    fn stamp_priority(&self, _request: &mut Req, _priority: Priority) {}
 }
 
 /// Watches a request's body being sent.
 pub trait Uploads<Req> {
     /// The view of one upload.
-    type Upload: Upload;
+    type Upload: Upload + Unpin;
 
     /// Starts to watch, unless there is nothing worth watching.
     fn watch(&self, request: &mut Req) -> Option<Self::Upload>;
@@ -69,7 +73,7 @@ pub struct Progress {
 /// Who is waiting for whom in an upload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum UploadState {
-    /// The transport has read none of the body, or all of it.
+    /// The transport has read no more than one frame of the body, or all of it.
     #[default]
     AtRest,
     /// The transport has read some, and is not asking for more.

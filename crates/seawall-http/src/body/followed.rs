@@ -18,8 +18,9 @@ pin_project! {
         #[pin]
         body: Option<B>,
         follower: Option<F>,
-        // Set for a gRPC response whose status is still to come.
-        grpc: Option<Http>,
+        http: Http,
+        // Whether this is a gRPC response whose status is still to come.
+        is_grpc: bool,
     }
 }
 
@@ -30,7 +31,7 @@ impl<B: Body, F: Follower> Followed<B, F> {
         response: Response<B>,
         follower: Option<F>,
     ) -> Response<Self> {
-        let mut grpc = None;
+        let mut is_grpc = false;
         let follower = follower.and_then(|mut follower| {
             let verdict = || http.judge(response.status(), response.headers());
             if response.body().is_end_stream() {
@@ -39,12 +40,11 @@ impl<B: Body, F: Follower> Followed<B, F> {
             }
             let content = Content::of(response.headers());
             let shape = if content == Content::Other { Shape::Finite } else { Shape::OpenEnded };
-            if content == Content::Grpc && grpc::code(response.headers()).is_none() {
-                grpc = Some(http.clone());
-            }
+            is_grpc = content == Content::Grpc && grpc::code(response.headers()).is_none();
             follower.head(shape, verdict).then_some(follower)
         });
-        response.map(|body| Followed { body: Some(body), follower, grpc })
+        let http = if follower.is_some() { http.clone() } else { Http::new() };
+        response.map(|body| Followed { body: Some(body), follower, http, is_grpc })
     }
 
     #[cold]
@@ -52,7 +52,7 @@ impl<B: Body, F: Follower> Followed<B, F> {
         let mut this = self.project();
         context::cut(cut.expiry, || this.body.set(None));
         *this.follower = None;
-        status::rejection_error(cut.rejection, this.grpc.is_some())
+        status::rejection_error(cut.rejection, *this.is_grpc)
     }
 }
 
@@ -86,9 +86,12 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
     ) -> Poll<Option<Result<Frame<B::Data>, BoxError>>> {
         let this = self.as_mut().project();
         let Some(mut body) = this.body.as_pin_mut() else { return Poll::Ready(None) };
-        let poll = body.as_mut().poll_frame(cx).map_err(Into::into);
+        let mut poll = body.as_mut().poll_frame(cx).map_err(Into::into);
         let Some(follower) = this.follower else { return poll };
-        let grpc = this.grpc.as_ref();
+        let grpc = this.is_grpc.then_some(&*this.http);
+        if let Poll::Ready(Some(Err(error))) = poll {
+            poll = Poll::Ready(Some(Err(follower.explain(error))));
+        }
         match &poll {
             Poll::Pending => {
                 let cut = ready!(follower.poll_idle(cx));
@@ -105,7 +108,7 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
             }
             Poll::Ready(None) => follower.end(|| final_verdict(grpc, None)),
             Poll::Ready(Some(Err(error))) => {
-                follower.end(|| error_verdict(grpc.unwrap_or(&Http::new()), error));
+                follower.end(|| error_verdict(this.http, error));
             }
         }
         *this.follower = None;
@@ -125,7 +128,7 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
 
 impl<B: Default, F> Default for Followed<B, F> {
     fn default() -> Self {
-        Followed { body: Some(B::default()), follower: None, grpc: None }
+        Followed { body: Some(B::default()), follower: None, http: Http::new(), is_grpc: false }
     }
 }
 

@@ -57,7 +57,13 @@ impl<B: RequestBody> Tape<B> {
                 length = data.map_or(0, |data| data.len() as u64);
                 self.ended = data.is_none() || self.source.is_end_stream();
                 self.record(data, frame.and_then(Frame::trailers_ref));
-                if self.ended { UploadState::AtRest } else { UploadState::AwaitingReader }
+                // A unary gRPC request is one frame, which does not say that it is the last.
+                let is_first = self.progress.is_some_and(|progress| progress.unseen == 0);
+                if self.ended || is_first {
+                    UploadState::AtRest
+                } else {
+                    UploadState::AwaitingReader
+                }
             }
         };
         if let Some(progress) = &mut self.progress

@@ -74,7 +74,8 @@ fn of_reqwest(error: &reqwest::Error) -> Option<Verdict> {
     } else if error.is_builder() || error.is_redirect() {
         Some(Verdict::ignored())
     } else if error.is_connect() {
-        Some(NO_CONNECTION)
+        // It may be the connection for a redirect, after the request itself was carried out.
+        Some(Verdict::failure(FailureKind::Connect).transient())
     } else if error.is_timeout() {
         Some(TIMED_OUT)
     } else {

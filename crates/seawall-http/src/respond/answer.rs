@@ -5,7 +5,10 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use http::header::{
+    CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue,
+    RETRY_AFTER,
+};
 use http::{Response, StatusCode};
 use seawall_core::{Rejection, RejectionKind, chain, find};
 
@@ -112,6 +115,36 @@ pub(crate) fn error_response(
     if rejection.is_none() {
         log_unhandled(error);
     }
+    answer(rejection, content, layer)
+}
+
+/// Marks a response that a handler made from an error, knowing neither the caller's protocol nor
+/// the server's settings.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "axum"), allow(dead_code))]
+pub(crate) struct PassedUp;
+
+/// Such a response made again with both, keeping what other layers have added to it.
+#[cold]
+pub(super) fn answer_again(
+    mut head: http::response::Parts,
+    content: Content,
+    layer: &RespondLayer,
+) -> Response<Bytes> {
+    let (made, body) = answer(head.extensions.get(), content, layer).into_parts();
+    for stale in [CONTENT_LENGTH, CONTENT_ENCODING, RETRY_AFTER] {
+        head.headers.remove(stale);
+    }
+    head.headers.extend(made.headers);
+    head.status = made.status;
+    Response::from_parts(head, body)
+}
+
+fn answer(
+    rejection: Option<&Rejection>,
+    content: Content,
+    layer: &RespondLayer,
+) -> Response<Bytes> {
     let named =
         |it: &&Rejection| layer.name_dependency && it.kind() == RejectionKind::DependencyDown;
     let dependency = rejection.filter(named).map(Rejection::resource);

@@ -8,7 +8,7 @@ use http::StatusCode;
 use seawall_core::{SettingError, settings};
 
 #[cfg(feature = "axum")]
-pub(crate) use answer::error_response;
+pub(crate) use answer::{PassedUp, error_response};
 #[cfg(feature = "tonic")]
 pub(crate) use answer::{grpc_fields, log_unhandled};
 pub use body::ResponseBody;
@@ -38,7 +38,7 @@ impl RespondSettings {
 /// A [`Rejection`](seawall_core::Rejection) gets its own status, `Retry-After` and a problem+json
 /// body, or their gRPC equivalents, and is left in the response's extensions for access logs. Any
 /// other error is logged, and gets 500 or INTERNAL with no detail.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RespondLayer {
     timeout_status: StatusCode,
     guard_status: StatusCode,

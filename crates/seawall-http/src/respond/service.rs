@@ -10,7 +10,7 @@ use seawall_core::dispatch::Dispatch;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::answer::error_response;
+use super::answer::{PassedUp, answer_again, error_response};
 use super::{RespondLayer, ResponseBody};
 use crate::grpc::Content;
 
@@ -77,6 +77,13 @@ where
         let this = self.project();
         let is_grpc = *this.content == Content::Grpc;
         Poll::Ready(Ok(match ready!(this.call.poll(cx)) {
+            Ok(response)
+                if (*this.content != Content::Other || *this.layer != RespondLayer::new())
+                    && response.extensions().get::<PassedUp>().is_some() =>
+            {
+                answer_again(response.into_parts().0, *this.content, this.layer)
+                    .map(ResponseBody::made)
+            }
             Ok(response) => response.map(|body| ResponseBody::passed(body, is_grpc)),
             Err(error) => {
                 error_response(&*error.into(), *this.content, this.layer).map(ResponseBody::made)

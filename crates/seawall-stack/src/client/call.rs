@@ -92,15 +92,34 @@ impl<'a, W, T, E: Clone> Call<'a, W, T, E> {
         Call::new(self.client, self.work, self.protocol.classify_errors(classify))
     }
 
-    /// Makes the call, and answers with what `function` gives if it fails or is rejected.
-    pub fn fallback<F, Fut>(self, function: F) -> <WithFallback<F, E> as Service<W>>::Future
+    /// Answers with what `function` gives if the call fails or is rejected.
+    pub fn fallback<F, Fut>(self, function: F) -> CallOr<'a, W, T, E, F>
     where
         F: Fn(Cause<'_>) -> Fut + Clone,
         Fut: Future<Output = Result<T, BoxError>>,
-        WithFallback<F, E>: Service<W>,
     {
-        let fallback = self.client.stages.fallback.with(Function::new(function));
-        fallback.layer(self.protocol.clone()).layer(self.stack()).call(self.work)
+        CallOr { call: self, function: Function::new(function) }
+    }
+}
+
+/// A [`Call`] with a fallback. Await it.
+#[must_use = "a call does nothing unless it is awaited"]
+pub struct CallOr<'a, W, T, E, F> {
+    call: Call<'a, W, T, E>,
+    function: Function<F>,
+}
+
+impl<W, T, E: Clone, F: Clone> IntoFuture for CallOr<'_, W, T, E, F>
+where
+    WithFallback<F, E>: Service<W, Response = T, Error = BoxError>,
+{
+    type Output = Result<T, BoxError>;
+    type IntoFuture = <WithFallback<F, E> as Service<W>>::Future;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let CallOr { call, function } = self;
+        let fallback = call.client.stages.fallback.with(function);
+        fallback.layer(call.protocol.clone()).layer(call.stack()).call(call.work)
     }
 }
 

@@ -19,7 +19,7 @@ use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys, PathPattern};
 use tower_layer::Layer;
 
 use crate::ClientRules;
-pub use call::Call;
+pub use call::{Call, CallOr};
 use stages::{Staged, Stages};
 use stand_in::StandIn;
 
@@ -27,8 +27,8 @@ use stand_in::StandIn;
 pub type ClientService<S> =
     GrpcStatus<FallbackService<Option<StandIn>, Http, Staged<Http, HttpKeys, S>>>;
 
-/// The protection of calls to one dependency: fallback, deadline, retry, breaker, rate limit,
-/// bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
+/// The protection of calls to one dependency: fallback, deadline, retry, breaker, throttle, rate
+/// limit, shed, bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
 ///
 /// It is a layer for HTTP and gRPC clients, and it can [`run`](Self::run) any async function.
 /// The methods that take `self` change only this handle. All handles of a name share their state.
@@ -120,7 +120,18 @@ impl Client {
     /// Protects a reqwest client.
     #[cfg(feature = "reqwest")]
     pub fn reqwest(&self, client: ::reqwest::Client) -> crate::reqwest::Client {
-        crate::reqwest::Client::new(self, client)
+        crate::reqwest::Client::new(self, client, true)
+    }
+
+    /// Protects a client from `builder` that follows no redirects. Only then does a failure to
+    /// connect prove that a request was never sent, so that even a POST is retried after one.
+    #[cfg(feature = "reqwest")]
+    pub fn reqwest_without_redirects(
+        &self,
+        builder: ::reqwest::ClientBuilder,
+    ) -> ::reqwest::Result<crate::reqwest::Client> {
+        let client = builder.redirect(::reqwest::redirect::Policy::none()).build()?;
+        Ok(crate::reqwest::Client::new(self, client, false))
     }
 }
 

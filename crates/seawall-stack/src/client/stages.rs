@@ -2,11 +2,12 @@
 
 use seawall_bulkhead::Bulkhead;
 use seawall_core::admit::{Admit, AdmitLayer};
-use seawall_core::{Plain, Resource, SettingError};
+use seawall_core::{Resource, SettingError};
 use seawall_fallback::Fallback;
 use seawall_http::HttpKeys;
 use seawall_rate_limit::RateLimit;
 use seawall_retry::{Retry, RetryService};
+use seawall_shed::{Shed, Throttle};
 use seawall_timeout::attempt::TimeoutService;
 use seawall_timeout::deadline::DeadlineService;
 use seawall_timeout::{Deadline, Timeout};
@@ -18,11 +19,10 @@ use crate::ClientRules;
 /// `S` inside the stages, for the protocol `P` and the keys `K`.
 pub(super) type Staged<P, K, S> = DeadlineService<P, RetryService<P, Attempt<P, K, S>>>;
 
-type Attempt<P, K, S> = Admit<
-    Breakers<K>,
-    P,
-    Admit<Option<RateLimit<K>>, Plain, Admit<Option<Bulkhead>, P, TimeoutService<P, S>>>,
->;
+type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, S>>;
+
+type Admissions<K> =
+    ((Breakers<K>, Option<Throttle>), (Option<RateLimit<K>>, (Option<Shed<K>>, Option<Bulkhead>)));
 
 #[derive(Debug)]
 pub(super) struct Stages {
@@ -33,6 +33,8 @@ pub(super) struct Stages {
     retry: Retry,
     pub(super) breakers: Breakers<()>,
     rate_limit: Option<RateLimit<()>>,
+    throttle: Option<Throttle>,
+    shed: Option<Shed<()>>,
     bulkhead: Option<Bulkhead>,
     timeout: Timeout,
 }
@@ -47,6 +49,8 @@ impl Stages {
             retry: Retry::new(&resource, rules.effective_retry())?,
             breakers: Breakers::new(&resource, rules.breaker.clone())?,
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
+            throttle: rules.throttle.clone().map(|it| Throttle::new(&resource, it)).transpose()?,
+            shed: rules.shed.clone().map(|it| Shed::keyed(&resource, it, ())).transpose()?,
             bulkhead: rules.bulkhead.clone().map(|it| Bulkhead::new(&resource, it)).transpose()?,
             timeout: Timeout::new(&resource, rules.attempt_timeout())?,
             resource,
@@ -63,12 +67,15 @@ impl Stages {
         keys: K,
     ) -> Staged<P, K, S> {
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys.clone()));
+        let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys.clone()));
+        let admissions = (
+            (self.breakers.with_keys(keys), self.throttle.clone()),
+            (rate_limit, (shed, self.bulkhead.clone())),
+        );
         (
             self.deadline.layer(protocol.clone()),
             self.retry.layer(replay),
-            AdmitLayer::new(self.breakers.with_keys(keys), protocol.clone()),
-            AdmitLayer::new(rate_limit, Plain::new()),
-            AdmitLayer::new(self.bulkhead.clone(), protocol.clone()),
+            AdmitLayer::new(admissions, protocol.clone()),
             self.timeout.layer(protocol.clone()),
         )
             .layer(inner)

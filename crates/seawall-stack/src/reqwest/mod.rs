@@ -43,8 +43,13 @@ macro_rules! methods {
 }
 
 impl Client {
-    pub(crate) fn new(protection: &crate::Client, inner: reqwest::Client) -> Client {
-        Client { service: Arc::new(protection.layer(Transport::new(inner.clone()))), inner }
+    pub(crate) fn new(
+        protection: &crate::Client,
+        inner: reqwest::Client,
+        may_redirect: bool,
+    ) -> Client {
+        let transport = Transport { client: inner.clone(), may_redirect };
+        Client { service: Arc::new(protection.layer(transport)), inner }
     }
 
     methods!(get => GET, post => POST, put => PUT, patch => PATCH, delete => DELETE, head => HEAD);

@@ -55,27 +55,31 @@ fn as_reqwest_knows_it(error: BoxError) -> BoxError {
 
 /// A reqwest client as a service on `http` types.
 #[derive(Clone, Debug)]
-pub(super) struct Transport(reqwest::Client);
-
-impl Transport {
-    pub(super) fn new(client: reqwest::Client) -> Transport {
-        Transport(client)
-    }
+pub(super) struct Transport {
+    pub(super) client: reqwest::Client,
+    pub(super) may_redirect: bool,
 }
 
 impl Service<http::Request<Body>> for Transport {
     type Response = http::Response<Body>;
-    type Error = reqwest::Error;
-    type Future = Pin<Box<dyn Future<Output = reqwest::Result<Self::Response>> + Send>>;
+    type Error = BoxError;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, BoxError>> + Send>>;
 
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<reqwest::Result<()>> {
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))
     }
 
     fn call(&mut self, request: http::Request<Body>) -> Self::Future {
-        let pending = request.try_into().map(|request| self.0.execute(request));
+        let pending = request.try_into().map(|request| self.client.execute(request));
+        let may_redirect = self.may_redirect;
         Box::pin(async move {
-            let response = pending?.await?;
+            let response = match pending?.await {
+                // This kind of error is known to mean that nothing was sent.
+                Err(error) if error.is_connect() && !may_redirect => {
+                    return Err(io::Error::new(io::ErrorKind::ConnectionRefused, error).into());
+                }
+                result => result?,
+            };
             let url = FinalUrl(response.url().clone());
             let mut response = http::Response::from(response);
             response.extensions_mut().insert(url);

@@ -6,6 +6,7 @@ use seawall_core::{SettingError, Tuned, settings};
 use seawall_http::PathPattern;
 use seawall_rate_limit::RateLimitSettings;
 use seawall_retry::RetrySettings;
+use seawall_shed::{ShedSettings, ThrottleSettings};
 use seawall_timeout::{DeadlineSettings, TimeoutSettings};
 
 use super::{rate_limits, stage};
@@ -25,8 +26,12 @@ settings! {
         retry: Option<RetrySettings> = Some(RetrySettings::default()),
         /// On by default.
         breaker: Option<BreakerSettings> = Some(BreakerSettings::default()),
+        /// Sends less while the dependency refuses calls. Off by default.
+        throttle: Option<ThrottleSettings> = None,
         /// The rate limits, all of which an attempt must pass.
         rate_limit: Vec<RateLimitSettings> = Vec::new(),
+        /// Finds the dependency's capacity, and sheds the rest here. Off by default.
+        shed: Option<ShedSettings> = None,
         /// On by default, with 1,024 calls at a time.
         bulkhead: Option<BulkheadSettings> = Some(BulkheadSettings::default()),
     }
@@ -71,6 +76,8 @@ impl ClientRules {
         })?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;
+        stage("throttle", self.throttle.as_ref(), ThrottleSettings::validate)?;
+        stage("shed", self.shed.as_ref(), ShedSettings::validate)?;
         rate_limits(&self.rate_limit)?;
         stage("bulkhead", self.bulkhead.as_ref(), BulkheadSettings::validate)
     }

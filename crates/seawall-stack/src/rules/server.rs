@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use seawall_bulkhead::BulkheadSettings;
 use seawall_core::{SettingError, settings};
-use seawall_http::{ForwardedHeader, Network, RespondSettings};
+use seawall_http::{ForwardedHeader, Network, PrioritySettings, RespondSettings};
 use seawall_rate_limit::RateLimitSettings;
+use seawall_shed::ShedSettings;
 use seawall_timeout::DeadlineSettings;
 
 use super::{rate_limits, stage};
@@ -21,6 +22,10 @@ settings! {
         timeout: Option<ServerTimeout> = None,
         /// The rate limits, all of which a request must pass.
         rate_limit: Vec<RateLimitSettings> = Vec::new(),
+        /// Which requests matter more, and which less.
+        priority: PrioritySettings = PrioritySettings::default(),
+        /// Adaptive load shedding. On by default.
+        shed: Option<ShedSettings> = Some(ShedSettings::default()),
         /// A fixed concurrency limit. Off by default.
         bulkhead: Option<BulkheadSettings> = None,
     }
@@ -41,6 +46,8 @@ impl ServerRules {
     pub fn validate(&self) -> Result<(), SettingError> {
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
+        stage("priority", Some(&self.priority), PrioritySettings::validate)?;
+        stage("shed", self.shed.as_ref(), ShedSettings::validate)?;
         rate_limits(&self.rate_limit)?;
         stage("bulkhead", self.bulkhead.as_ref(), BulkheadSettings::validate)
     }

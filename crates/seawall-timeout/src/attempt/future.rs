@@ -15,15 +15,25 @@ use super::state::Review;
 use super::{StallWatch, Timeout};
 
 /// An upload that, when the attempt ends, tells the outer layers how much of the time it took.
-struct Watched<U: Upload>(U);
+struct Watched<U: Upload>(Option<U>);
 
-impl<U: Upload> Drop for Watched<U> {
-    fn drop(&mut self) {
-        let progress = self.0.progress();
-        turn::note_upload(match progress.state {
+impl<U: Upload> Watched<U> {
+    /// Until when the upload accounts for the wait.
+    fn excuses_until(&self) -> Tick {
+        let progress = self.0.as_ref().map(U::progress).unwrap_or_default();
+        match progress.state {
             UploadState::AtRest | UploadState::AwaitingReader => progress.at,
             UploadState::AwaitingSource | UploadState::SourceFailed => Tick::now(),
-        });
+        }
+    }
+}
+
+impl<U: Upload> Drop for Watched<U> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            turn::note_upload(self.excuses_until());
+        }
     }
 }
 
@@ -42,7 +52,7 @@ pin_project! {
         due: Tick,
         // How much of the wait the upload explains.
         excused_until: Tick,
-        upload: Option<Watched<U>>,
+        upload: Watched<U>,
         timeout: Option<Timeout>,
         protocol: P,
     }
@@ -61,7 +71,7 @@ impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
             began: turn::take_call_time(),
             due: Tick::ZERO,
             excused_until: Tick::ZERO,
-            upload: upload.map(Watched),
+            upload: Watched(upload),
             timeout: Some(timeout),
             protocol,
             call: start(),
@@ -73,7 +83,7 @@ impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
     fn review(self: Pin<&mut Self>) -> Option<BoxError> {
         let this = self.project();
         let state = &this.timeout.as_ref()?.0;
-        let upload = this.upload.as_ref().map(|upload| upload.0.progress()).unwrap_or_default();
+        let upload = this.upload.0.as_ref().map(U::progress).unwrap_or_default();
         let kind = match state.review(*this.began, upload, Tick::now().max(*this.due)) {
             Review::Overdue(kind) => kind,
             Review::Extend { start, due } => {
@@ -89,7 +99,7 @@ impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
             _ => Expiry::own(*this.began, state.attempt),
         };
         context::cut(expiry, || this.call.cancel());
-        *this.upload = None;
+        *this.upload = Watched(None);
         Some(rejection.into())
     }
 }
@@ -99,34 +109,39 @@ where
     S: Service<Req, Future = F, Error: Into<BoxError>>,
     F: Future<Output = Result<S::Response, S::Error>>,
     P: Protocol<S::Response>,
-    U: Upload,
+    U: Upload + Unpin,
 {
-    type Output = Result<P::Followed<StallWatch>, BoxError>;
+    type Output = Result<P::Followed<StallWatch<U>>, BoxError>;
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.as_mut().project();
         let turn = Turn::begin();
         if let Poll::Ready(result) = this.call.poll(cx) {
-            let upload = this.upload.take();
+            if this.upload.0.is_some() {
+                turn::note_upload(this.upload.excuses_until());
+            }
+            let upload = this.upload.0.take();
             return Poll::Ready(match result {
                 Ok(response) => {
-                    Ok(this.protocol.follow(response, this.timeout.take().map(StallWatch::new)))
+                    let watch = this.timeout.take().map(|timeout| StallWatch::new(timeout, upload));
+                    Ok(this.protocol.follow(response, watch))
                 }
-                Err(error) => match upload.map(|upload| upload.0.progress().state) {
+                Err(error) => match upload.map(|upload| upload.progress().state) {
                     Some(UploadState::SourceFailed) => Err(CallerFault(error).into()),
                     _ => Err(error),
                 },
             });
         }
+        turn::note_dispatched();
         if let (Tick::ZERO, Some(timeout)) = (*this.due, this.timeout) {
             *this.began = turn.start(*this.began);
-            *this.due = *this.began + timeout.0.patience(this.upload.is_some());
+            *this.due = *this.began + timeout.0.patience(this.upload.0.is_some());
         }
         loop {
             let this = self.as_mut().project();
             if this.timer.poll_at(*this.due, cx).is_pending() {
-                turn::note_upload(*this.excused_until);
+                turn::note_upload(this.upload.excuses_until().max(*this.excused_until));
                 return Poll::Pending;
             }
             if let Some(error) = self.as_mut().review() {

@@ -1,10 +1,10 @@
 use std::task::{Context, Poll};
 
-use seawall_core::BoxError;
 use seawall_core::context::CallContext;
 use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::{Deadlines, Protocol, Uploads};
 use seawall_core::time::Tick;
+use seawall_core::{BoxError, Priority};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -38,7 +38,7 @@ where
     P: Protocol<S::Response> + Deadlines<Req> + Uploads<Req>,
     S: Service<Req, Error: Into<BoxError>> + Clone,
 {
-    type Response = P::Followed<StallWatch>;
+    type Response = P::Followed<StallWatch<P::Upload>>;
     type Error = BoxError;
     type Future = ResponseFuture<S, Req, S::Future, P, P::Upload>;
 
@@ -50,7 +50,10 @@ where
     #[inline(always)]
     fn call(&mut self, mut request: Req) -> Self::Future {
         let TimeoutLayer { timeout, protocol } = self.layer.clone();
-        let expiry = CallContext::current().expiry;
+        let CallContext { expiry, priority, .. } = CallContext::current();
+        if priority != Priority::Normal {
+            protocol.stamp_priority(&mut request, priority);
+        }
         if expiry.is_set() {
             protocol.stamp(&mut request, expiry.at.since(Tick::now()));
         }

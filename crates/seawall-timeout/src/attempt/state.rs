@@ -59,25 +59,32 @@ impl State {
         let stall = self.stall(upload.open_ended).unwrap_or(Duration::MAX);
         let (start, due, kind) = match upload.state {
             UploadState::AwaitingSource => (now, moved + stall, RejectionKind::UploadStalled),
-            UploadState::AwaitingReader => (now, moved + stall, RejectionKind::Stalled),
+            UploadState::AwaitingReader => {
+                let start = moved + draining(self.settings.stall, upload.unseen);
+                (start, start + self.stall(false).unwrap_or(Duration::MAX), RejectionKind::Stalled)
+            }
             UploadState::SourceFailed => {
                 (moved, moved + self.attempt, RejectionKind::UploadStalled)
             }
             UploadState::AtRest => {
-                let start = moved + self.draining(upload.unseen);
+                let start = moved + draining(self.settings.attempt, upload.unseen);
                 (start, start + self.attempt, RejectionKind::Timeout)
             }
         };
         if due <= now {
             return Review::Overdue(kind);
         }
+        // While the transport is not reading, its next read must find the wait still excused.
+        let start =
+            if upload.state == UploadState::AwaitingReader { start.max(now) } else { start };
         Review::Extend { start, due: due.min(now + self.patience(true)) }
     }
+}
 
-    fn draining(&self, unseen: u64) -> Duration {
-        match self.settings.attempt {
-            Tuned::Default => Duration::from_secs(unseen.saturating_sub(SMALL_BODY) / SLOWEST_LINK),
-            _ => Duration::ZERO,
-        }
+/// The time that a default `limit` adds for `unseen` bytes to leave the transport's buffers.
+fn draining(limit: Tuned<Duration>, unseen: u64) -> Duration {
+    match limit {
+        Tuned::Default => Duration::from_secs(unseen.saturating_sub(SMALL_BODY) / SLOWEST_LINK),
+        _ => Duration::ZERO,
     }
 }

@@ -22,6 +22,17 @@ pub(super) struct Limits {
     pub(super) has_head_limit: bool,
     /// Whether the call was in one of our own queues when it was last polled.
     pub(super) queued: bool,
+    pub(super) sent_before: bool,
+    /// How much sooner than `expiry` this layer gives up. Calls inside inherit the whole of it, or
+    /// the margins of a chain of servers would add up.
+    pub(super) margin: u32,
+}
+
+impl Limits {
+    #[inline(always)]
+    fn own_expiry(&self) -> Expiry {
+        Expiry { at: Tick(self.expiry.at.0.saturating_sub(self.margin.into())), ..self.expiry }
+    }
 }
 
 pin_project! {
@@ -50,7 +61,7 @@ impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
     fn poll_expiry(mut self: Pin<&mut Self>, turn: &Turn, cx: &mut Context<'_>) -> Poll<BoxError> {
         let this = self.as_mut().project();
         let (limits, deadline) = (this.limits, &this.layer.deadline);
-        let mut expiry = limits.expiry;
+        let mut expiry = limits.own_expiry();
         if let (true, Some(head)) = (limits.has_head_limit, deadline.0.settings.head) {
             let began = if limits.began == Tick::ZERO { turn.time() } else { limits.began };
             limits.began = began.max(turn.upload());
@@ -63,7 +74,7 @@ impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
         if !expiry.is_set() {
             return Poll::Pending;
         }
-        limits.queued = turn.queued();
+        (limits.queued, limits.sent_before) = (turn.queued(), turn.sent_before());
         // The clock too, because a transport's timer for the same deadline may have woken us.
         if !this.layer.serves || Tick::now() < expiry.at {
             ready!(this.timer.poll_at(expiry.at, cx));
@@ -75,12 +86,12 @@ impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
     fn expire(self: Pin<&mut Self>, expiry: Expiry) -> Option<BoxError> {
         let this = self.project();
         let (limits, deadline) = (this.limits, &this.layer.deadline);
-        let sent = this.call.is_sent() && !limits.queued;
+        let sent = this.call.is_sent() && (limits.sent_before || !limits.queued);
         let turn = Turn::begin();
         if !deadline.0.meter.observes() {
             context::cut(expiry, || this.call.cancel());
         }
-        (limits.expiry, limits.has_head_limit) = (Expiry::NONE, false);
+        (limits.expiry, limits.margin, limits.has_head_limit) = (Expiry::NONE, 0, false);
         Some(deadline.expire(expiry, limits.began.max(turn.upload()), sent)?.into())
     }
 }
@@ -113,7 +124,7 @@ where
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Limits { expiry, queued, .. } = self.limits;
+        let (expiry, queued) = (self.limits.own_expiry(), self.limits.queued);
         // A call whose turn comes only as its time runs out must not be sent.
         if queued
             && expiry.at <= Tick::now()
@@ -122,9 +133,9 @@ where
             return Poll::Ready(Err(error));
         }
         let this = self.as_mut().project();
-        let (layer, expiry) = (&*this.layer, this.limits.expiry);
+        let layer = &*this.layer;
         let turn = Turn::begin();
-        let _entered = layer.enter(expiry);
+        let _entered = layer.enter(this.limits.expiry);
         let Poll::Ready(result) = this.call.poll(cx) else {
             return self.poll_expiry(&turn, cx).map(Err);
         };

@@ -32,6 +32,8 @@ impl<P> DeadlineLayer<P> {
             expiry: CallContext::current().expiry,
             began: Tick::ZERO,
             queued: false,
+            sent_before: false,
+            margin: 0,
             has_head_limit: settings.head.is_some() && total.is_none(),
         };
         if total.is_some() || announced.is_some() || limits.expiry.is_set() {
@@ -40,12 +42,13 @@ impl<P> DeadlineLayer<P> {
         if let Some(total) = total {
             limits.expiry = limits.expiry.earlier(Expiry::own(limits.began, total));
         }
-        if let Some(mut announced) = announced {
-            if self.serves {
-                announced =
-                    announced.saturating_sub(self.protocol.answer_margin(request, announced));
-            }
+        if let Some(announced) = announced {
             limits.expiry = limits.expiry.earlier(Expiry::callers(limits.began, announced));
+            if self.serves && limits.expiry.is_set() {
+                let margin = self.protocol.answer_margin(request, announced);
+                let excess = limits.expiry.at.since(limits.began + announced - margin);
+                limits.margin = excess.as_nanos().try_into().unwrap_or(u32::MAX);
+            }
         }
         limits
     }
@@ -97,7 +100,7 @@ where
         let mut too_late = None;
         if limits.expiry.at <= limits.began {
             too_late = self.layer.deadline.expire(limits.expiry, limits.began, false);
-            limits.expiry = Expiry::NONE;
+            (limits.expiry, limits.margin) = (Expiry::NONE, 0);
         }
         let _entered = self.layer.enter(limits.expiry);
         ResponseFuture::new(limits, self.layer.clone(), || match too_late {

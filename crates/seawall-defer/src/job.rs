@@ -1,0 +1,171 @@
+//! One job: when it runs, and how a run gives way.
+
+use std::future::Future;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use seawall_core::meter::Event;
+use seawall_core::time::Tick;
+use seawall_core::{BoxError, Priority, Signal, Status, context};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::DeferSettings;
+use crate::valve::Valve;
+
+/// When a job runs.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub(crate) name: String,
+    pub(crate) period: Option<Duration>,
+    pub(crate) delay: Duration,
+    pub(crate) settings: DeferSettings,
+}
+
+impl Job {
+    /// A job that runs once, as soon as it may.
+    pub fn once(name: impl Into<String>) -> Job {
+        Job {
+            name: name.into(),
+            period: None,
+            delay: Duration::ZERO,
+            settings: DeferSettings::default(),
+        }
+    }
+
+    /// A job that runs as soon as it may, and then once a `period`. Runs never overlap, and those
+    /// that were missed are not made up for.
+    pub fn every(name: impl Into<String>, period: Duration) -> Job {
+        Job { period: Some(period), ..Job::once(name) }
+    }
+
+    /// Puts the first run off by `delay`.
+    #[must_use]
+    pub fn after(self, delay: Duration) -> Job {
+        Job { delay, ..self }
+    }
+
+    /// Says what the job needs, and how long a run may be deferred in all.
+    #[must_use]
+    pub fn defer(self, settings: DeferSettings) -> Job {
+        Job { settings, ..self }
+    }
+}
+
+/// Where a job stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JobState {
+    /// Its next run is not due yet.
+    #[default]
+    Scheduled,
+    /// It is giving way, before a run or at a checkpoint.
+    Deferred,
+    /// It is held by [`Scheduler::pause`](crate::Scheduler::pause).
+    Paused,
+    /// It is running.
+    Running,
+}
+
+/// A job at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JobStatus {
+    /// Its name.
+    pub name: String,
+    /// Where it stands.
+    pub state: JobState,
+    /// How many runs have ended, well or not.
+    pub runs: u64,
+    /// Why the last run failed, if it did.
+    pub last_error: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub(crate) valve: Arc<Valve>,
+    pub(crate) paused: watch::Sender<bool>,
+    pub(crate) status: Mutex<JobStatus>,
+    pub(crate) signal: Option<Signal>,
+}
+
+/// One run of a job. Its calls have background priority.
+#[derive(Clone, Debug)]
+pub struct Run {
+    job: Arc<Shared>,
+    /// How much longer this run may be deferred.
+    patience: Arc<Mutex<Duration>>,
+}
+
+impl Run {
+    /// Waits here while the job is paused or should give way. Once a run has been deferred for its
+    /// longest time in all, only a pause holds it.
+    pub async fn checkpoint(&self) {
+        let Shared { valve, paused, status, .. } = &*self.job;
+        tokio::task::consume_budget().await;
+        loop {
+            if *paused.borrow() {
+                status.lock().state = JobState::Paused;
+                let _ = paused.subscribe().wait_for(|&paused| !paused).await;
+            }
+            let (began, patience) = (Tick::now(), *self.patience.lock());
+            let must_wait = !patience.is_zero() && !valve.is_open();
+            let Some(place) = must_wait.then(|| valve.join(u32::MAX)).flatten() else { break };
+            status.lock().state = JobState::Deferred;
+            place.wait(began + patience).await;
+            *self.patience.lock() = patience.saturating_sub(Tick::now().since(began));
+            if !*paused.borrow() {
+                break;
+            }
+        }
+        status.lock().state = JobState::Running;
+    }
+}
+
+impl Shared {
+    /// Runs the job until it has no more runs.
+    pub(crate) async fn drive<F, Fut>(self: Arc<Self>, job: Job, work: F)
+    where
+        F: Fn(Run) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        let work = Arc::new(work);
+        let mut due = Some(Tick::now() + job.delay);
+        while let Some(at) = due {
+            tokio::time::sleep_until(at.instant()).await;
+            let run =
+                Run { job: self.clone(), patience: Arc::new(Mutex::new(job.settings.longest)) };
+            run.checkpoint().await;
+            due = job.period.map(|period| Tick::now() + period);
+
+            // A task of its own keeps a panic from ending the job.
+            let (mut task, work) = (JoinSet::new(), work.clone());
+            task.spawn(context::with_priority(
+                Priority::Background,
+                async move { work(run).await },
+            ));
+            self.report(match task.join_next().await {
+                Some(Ok(result)) => result.err().map(|error| error.to_string()),
+                Some(Err(panic)) => Some(panic.to_string()),
+                None => None,
+            });
+        }
+    }
+
+    fn report(&self, error: Option<String>) {
+        let mut status = self.status.lock();
+        (status.state, status.runs, status.last_error) =
+            (JobState::Scheduled, status.runs + 1, error.clone());
+        let name = status.name.clone();
+        drop(status);
+        self.valve.meter.count(if error.is_some() { Event::Failure } else { Event::Success });
+        if let Some(error) = &error {
+            tracing::error!(target: "seawall", job = name, error, "a job failed");
+        }
+        if let Some(signal) = &self.signal {
+            signal.set(error.map_or(Status::healthy(), |error| {
+                Status::degraded(format!("job {name} failed: {error}"))
+            }));
+        }
+    }
+}

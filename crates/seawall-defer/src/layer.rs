@@ -1,0 +1,82 @@
+use std::fmt;
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use seawall_core::admit::{Admission, AdmitLayer, Policy, Wait};
+use seawall_core::meter::Event;
+use seawall_core::time::Tick;
+use seawall_core::{Plain, Registry, Rejection, RejectionKind, SettingError};
+
+use crate::DeferSettings;
+use crate::valve::{Valve, Valves};
+
+/// The layer of a [`Defer`]. It fits any protocol, as it reads no response.
+pub type DeferLayer = AdmitLayer<Defer, Plain>;
+
+/// Holds calls back for later. Clones, and all layers made from them, share one queue.
+///
+/// ```
+/// use seawall_core::Registry;
+/// use seawall_defer::{Defer, DeferSettings};
+///
+/// let layer = Defer::new(&Registry::new(), "thumbnails", DeferSettings::default().need("storage"))?.layer();
+/// # Ok::<(), seawall_core::SettingError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Defer(Arc<Valve>);
+
+impl Defer {
+    /// A deferral that follows `registry`, and reports there as `name`.
+    pub fn new(
+        registry: &Registry,
+        name: &str,
+        settings: DeferSettings,
+    ) -> Result<Defer, SettingError> {
+        settings.validate()?;
+        Ok(Defer(Valves::new(registry, &registry.resource(name)).valve(settings)))
+    }
+
+    /// The layer.
+    pub fn layer(&self) -> DeferLayer {
+        AdmitLayer::new(self.clone(), Plain::new())
+    }
+}
+
+impl<Req> Policy<Req> for Defer {
+    type Permit = ();
+    type Wait = DeferWait;
+
+    #[inline]
+    fn admit(&self, _: &Req) -> Admission<(), DeferWait> {
+        let valve = &self.0;
+        if valve.is_open() {
+            valve.meter.count(Event::Admitted);
+            return Admission::Go(None);
+        }
+        match valve.join(valve.settings.queue) {
+            Some(place) => Admission::Wait(DeferWait(Box::pin(
+                place.wait(Tick::now() + valve.settings.longest),
+            ))),
+            None => Admission::refuse(&valve.meter, valve.meter.rejection(RejectionKind::Deferred)),
+        }
+    }
+}
+
+/// A deferred call. Its place is given up on drop.
+pub struct DeferWait(Pin<Box<dyn Future<Output = bool> + Send>>);
+
+impl<Req> Wait<Req> for DeferWait {
+    type Permit = ();
+
+    fn poll_wait(&mut self, _: &Req, cx: &mut Context<'_>) -> Poll<Result<Option<()>, Rejection>> {
+        self.0.as_mut().poll(cx).map(|_| Ok(None))
+    }
+}
+
+impl fmt::Debug for DeferWait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("DeferWait")
+    }
+}

@@ -1,0 +1,139 @@
+//! Holds work back, and lets it out again at a pace that grows.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use seawall_core::meter::{Event, Gauge, Meter};
+use seawall_core::time::Tick;
+use seawall_core::{Pressure, Registry, Resource};
+use tokio::sync::Mutex;
+use tokio::time::{sleep, timeout_at};
+
+use crate::DeferSettings;
+
+/// The gap between the first two releases. Each later gap is a tenth shorter.
+const FIRST_GAP: Duration = Duration::from_millis(250);
+/// Below this the pace is no longer held.
+const SHORTEST_GAP: Duration = Duration::from_micros(10);
+/// The gap between releases of overdue work, which goes into a service that is still busy.
+const OVERDUE_GAP: Duration = Duration::from_millis(10);
+
+/// What the valves of one scheduler share: their numbers, and the order and pace of release.
+#[derive(Clone, Debug)]
+pub(crate) struct Valves {
+    registry: Registry,
+    meter: Meter,
+    pace: Arc<Pace>,
+}
+
+#[derive(Debug)]
+struct Pace {
+    /// Its holder is next. The value is the last release, and the gap that follows it.
+    turn: Mutex<(Tick, Duration)>,
+    overdue_turn: Mutex<()>,
+    waiting: AtomicU32,
+}
+
+impl Valves {
+    pub(crate) fn new(registry: &Registry, resource: &Resource) -> Valves {
+        let turn = Mutex::new((Tick::ZERO, FIRST_GAP));
+        let pace = Arc::new(Pace { turn, overdue_turn: Mutex::new(()), waiting: 0.into() });
+        let level = pace.clone();
+        let queued: Gauge = Box::new(move || level.waiting.load(Relaxed).into());
+        let meter = Meter::with_gauges(resource, "defer", vec![("queued", queued)]);
+        Valves { registry: registry.clone(), meter, pace }
+    }
+
+    pub(crate) fn valve(&self, settings: DeferSettings) -> Arc<Valve> {
+        let Valves { registry, meter, pace } = self.clone();
+        let needs = settings.needs.iter().map(|name| registry.expect(name)).collect();
+        let meter = meter.observe_only(settings.observe_only);
+        Arc::new(Valve { registry, needs, settings, meter, pace, waiting: 0.into() })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Valve {
+    registry: Registry,
+    needs: Vec<Resource>,
+    pub(crate) settings: DeferSettings,
+    pub(crate) meter: Meter,
+    pace: Arc<Pace>,
+    waiting: AtomicU32,
+}
+
+/// A place among the waiting, given up on drop.
+pub(crate) struct Place(Arc<Valve>);
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.waiting.fetch_sub(1, Relaxed);
+        self.0.pace.waiting.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Valve {
+    #[inline]
+    fn needs_are_up(&self) -> bool {
+        self.needs.iter().all(|need| need.down_until().is_none())
+    }
+
+    #[inline]
+    fn is_clear(&self) -> bool {
+        self.registry.pressure() < Pressure::High && self.needs_are_up()
+    }
+
+    /// Whether work may go ahead now. It never overtakes work that waits.
+    #[inline]
+    pub(crate) fn is_open(&self) -> bool {
+        let is_open = self.waiting.load(Relaxed) == 0 && self.is_clear();
+        if !is_open && self.meter.observes() {
+            self.meter.count(Event::WouldReject);
+            return true;
+        }
+        is_open
+    }
+
+    pub(crate) fn join(self: &Arc<Self>, capacity: u32) -> Option<Place> {
+        self.waiting.fetch_update(Relaxed, Relaxed, |n| (n < capacity).then_some(n + 1)).ok()?;
+        self.pace.waiting.fetch_add(1, Relaxed);
+        self.meter.count(Event::Queued);
+        Some(Place(self.clone()))
+    }
+}
+
+impl Place {
+    /// Waits for its turn, but not beyond `until`. Returns whether the turn came.
+    pub(crate) async fn wait(self, until: Tick) -> bool {
+        let valve = &*self.0;
+        let came = timeout_at(until.instant(), self.turn()).await.is_ok();
+        if !came {
+            let _turn = valve.pace.overdue_turn.lock().await;
+            sleep(OVERDUE_GAP).await;
+            valve.meter.count(Event::Overdue);
+        }
+        came
+    }
+
+    async fn turn(&self) {
+        let valve = &*self.0;
+        let mut changes = valve.registry.subscribe();
+        loop {
+            // Before the line, so that work whose dependency is down does not hold up the rest.
+            changes.watch(|_| valve.needs_are_up().then_some(())).await;
+            let mut turn = valve.pace.turn.lock().await;
+            changes.watch(|registry| (registry.pressure() < Pressure::High).then_some(())).await;
+            let (last, gap) = *turn;
+            // After any pause in the releases, they begin slowly again.
+            let gap = if Tick::now() > last + FIRST_GAP { FIRST_GAP } else { gap };
+            if gap >= SHORTEST_GAP {
+                sleep(gap).await;
+            }
+            if valve.is_clear() {
+                *turn = (Tick::now(), gap.mul_f64(0.9));
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Which priority an HTTP or gRPC request has.
+
+use std::fmt;
+use std::sync::Arc;
+
+use http::header::{HeaderMap, HeaderName, USER_AGENT};
+use http::{Extensions, Method, Request, Uri};
+use seawall_core::shared::Shared;
+use seawall_core::{Prioritize, Priority, SettingError, settings, shareable};
+
+use crate::{ClientIp, Network, PathPattern};
+
+pub(crate) const HEADER: HeaderName = HeaderName::from_static("x-request-priority");
+const PROBES: [&str; 5] = ["/livez", "/readyz", "/healthz", "/health", "/grpc.health.v1.Health/*"];
+const BOT_AGENTS: [&str; 5] = ["bot/", "bot;", "crawl", "spider", "slurp"];
+
+settings! {
+    /// The settings of [`Priorities`]. A request that none of them matches is normal.
+    pub struct PrioritySettings {
+        /// Paths that are shed last.
+        critical: Vec<PathPattern> = Vec::new(),
+        /// Paths that are shed before normal ones.
+        sheddable: Vec<PathPattern> = Vec::new(),
+        /// Paths that are shed first.
+        background: Vec<PathPattern> = Vec::new(),
+        /// Paths that are never shed. By default `/livez`, `/readyz`, `/healthz`, `/health` and
+        /// gRPC's health service.
+        probes: Vec<PathPattern> = PROBES.map(Into::into).into(),
+        /// The priority of crawlers and bots. By default they are like anybody else.
+        bots: Option<Priority> = None,
+        /// A request is a bot's if its `User-Agent` has one of these in it, in any letter case.
+        bot_agents: Vec<String> = BOT_AGENTS.map(Into::into).into(),
+        /// The peers whose `x-request-priority` is believed. Never list a proxy that passes on
+        /// what strangers send. By default, none.
+        trusted_peers: Vec<Network> = Vec::new(),
+    }
+}
+
+impl PrioritySettings {
+    /// Checks that the settings can work.
+    pub fn validate(&self) -> Result<(), SettingError> {
+        let PrioritySettings { critical, sheddable, background, probes, .. } = self;
+        let lists = [
+            ("critical", critical),
+            ("sheddable", sheddable),
+            ("background", background),
+            ("probes", probes),
+        ];
+        for (field, paths) in lists {
+            paths.iter().try_for_each(|path| path.validate(field))?;
+        }
+        let has_empty = self.bot_agents.iter().any(String::is_empty);
+        SettingError::require(!has_empty, "bot_agents", "must not have an empty entry")
+    }
+
+    fn by_path(&self, path: &str) -> Option<Priority> {
+        let lists = [
+            (Priority::Critical, &self.critical),
+            (Priority::Sheddable, &self.sheddable),
+            (Priority::Background, &self.background),
+        ];
+        let matches = lists.into_iter().flat_map(|(priority, paths)| {
+            paths.iter().filter(|it| it.matches(path)).map(move |it| (it.precision(), priority))
+        });
+        matches.max().map(|(_, priority)| priority)
+    }
+
+    fn as_bot(&self, headers: &HeaderMap) -> Option<Priority> {
+        let (priority, agent) = (self.bots?, headers.get(USER_AGENT)?.as_bytes());
+        let has = |part: &String| {
+            agent.windows(part.len()).any(|it| it.eq_ignore_ascii_case(part.as_bytes()))
+        };
+        self.bot_agents.iter().any(has).then_some(priority)
+    }
+}
+
+shareable!(PrioritySettings);
+
+/// A request without its body, as the user's functions see it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Head<'a> {
+    /// The method.
+    pub method: &'a Method,
+    /// The target.
+    pub uri: &'a Uri,
+    /// The headers.
+    pub headers: &'a HeaderMap,
+    /// What outer layers have added, such as the authenticated user.
+    pub extensions: &'a Extensions,
+}
+
+impl<'a, B> From<&'a Request<B>> for Head<'a> {
+    fn from(request: &'a Request<B>) -> Head<'a> {
+        let (headers, extensions) = (request.headers(), request.extensions());
+        Head { method: request.method(), uri: request.uri(), headers, extensions }
+    }
+}
+
+type Chooser = dyn Fn(Head<'_>) -> Option<Priority> + Send + Sync;
+
+/// Chooses a request's priority. The first of these that applies decides: a probe's path, the
+/// user's function, a trusted peer's header, a bot's `User-Agent`, the most precise path.
+///
+/// The header is always removed, so that a stranger's claim is never passed on.
+#[derive(Clone)]
+pub struct Priorities {
+    settings: Shared<PrioritySettings>,
+    function: Option<Arc<Chooser>>,
+}
+
+impl Priorities {
+    /// Priorities by `settings`.
+    pub fn new(settings: PrioritySettings) -> Result<Priorities, SettingError> {
+        settings.validate()?;
+        Ok(Priorities { settings: Shared::new(settings), function: None })
+    }
+
+    /// Asks `function` too.
+    #[must_use]
+    pub fn with(
+        self,
+        function: impl Fn(Head<'_>) -> Option<Priority> + Send + Sync + 'static,
+    ) -> Priorities {
+        Priorities { function: Some(Arc::new(function)), ..self }
+    }
+}
+
+impl<B> Prioritize<Request<B>> for Priorities {
+    #[inline]
+    fn priority(&self, request: &mut Request<B>) -> Option<Priority> {
+        let claim = request.headers_mut().remove(HEADER);
+        let (settings, path) = (&*self.settings, request.uri().path());
+        if settings.probes.iter().any(|probe| probe.matches(path)) {
+            return Some(Priority::Probe);
+        }
+        let claimed = || {
+            let (claim, peer) = (claim?, ClientIp::peer(request.extensions())?);
+            settings.trusted_peers.iter().find(|network| network.contains(peer))?;
+            Priority::named(claim.to_str().ok()?.trim())
+        };
+        (self.function.as_ref().and_then(|function| function((&*request).into())))
+            .or_else(claimed)
+            .or_else(|| settings.as_bot(request.headers()))
+            .or_else(|| settings.by_path(path))
+    }
+}
+
+impl fmt::Debug for Priorities {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.fmt(f)
+    }
+}

@@ -1,0 +1,147 @@
+//! Load shedding that finds the capacity by itself.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+//! use seawall_core::{BoxError, Plain, Priority};
+//! use seawall_shed::{PriorityLayer, Shed, ShedSettings};
+//! use tower::{Service, ServiceBuilder};
+//!
+//! let mut service = ServiceBuilder::new()
+//!     .layer(PriorityLayer::new(|&job: &&str| (job == "pay").then_some(Priority::Critical)))
+//!     .layer(Shed::new("worker", ShedSettings::default())?.layer(Plain::new()))
+//!     .service_fn(|job: &'static str| async move { Ok::<_, BoxError>(job.len()) });
+//!
+//! assert_eq!(service.call("pay").await?, 3);
+//! # Ok(()) }
+//! ```
+//!
+//! A bulkhead has the limit that you give it. A [`Shed`] measures throughput and latency, and
+//! refuses calls only once letting more in has been shown to add nothing but waiting. A call counts
+//! until its response head, so streams and slow readers do not.
+//!
+//! A [`Throttle`] is for the other side: a client that is being refused sends less.
+
+#![forbid(unsafe_code)]
+
+mod controller;
+mod monitor;
+mod permit;
+mod prioritize;
+mod sessions;
+mod settings;
+mod state;
+mod system;
+mod throttle;
+mod traffic;
+mod triggers;
+
+use std::sync::Arc;
+
+use seawall_core::admit::{Admission, AdmitLayer, Policy};
+use seawall_core::context::CallContext;
+use seawall_core::key::{Keys, NoKeys};
+use seawall_core::shared::Shared;
+use seawall_core::time::Tick;
+use seawall_core::{Priority, Resource, SettingError, turn};
+
+pub use permit::{ShedPermit, ShedWait};
+pub use prioritize::{Prioritized, PriorityLayer};
+use sessions::Sessions;
+pub use settings::ShedSettings;
+use state::{Class, State};
+pub use throttle::{Throttle, ThrottleLayer, ThrottlePermit, ThrottleSettings};
+pub use triggers::Trigger;
+
+/// The layer of a [`Shed`], for the protocol `P`.
+pub type ShedLayer<P, K = NoKeys> = AdmitLayer<Shed<K>, P>;
+
+/// One adaptive limit. Clones, and all layers made from them, share it.
+#[derive(Clone, Debug)]
+pub struct Shed<K = NoKeys> {
+    state: Shared<State>,
+    sessions: Option<Arc<Sessions>>,
+    keys: K,
+}
+
+impl Shed {
+    /// A shedder that reports as `resource`, and sheds at random within a priority.
+    pub fn new(
+        resource: impl Into<Resource>,
+        settings: ShedSettings,
+    ) -> Result<Shed, SettingError> {
+        SettingError::require(settings.session.is_none(), "session", "needs `Shed::keyed`")?;
+        Shed::keyed(resource, settings, NoKeys)
+    }
+}
+
+impl<K> Shed<K> {
+    /// A shedder for which `keys` finds the `session` key, if the settings name one.
+    pub fn keyed(
+        resource: impl Into<Resource>,
+        settings: ShedSettings,
+        keys: K,
+    ) -> Result<Shed<K>, SettingError> {
+        settings.validate()?;
+        let state = Shared::new(State::new(&resource.into(), settings));
+        let sessions = Sessions::new(&state.settings, &state.meter).map(Arc::new);
+        Ok(Shed { state, sessions, keys })
+    }
+
+    /// The same shedder, for requests in which `keys` finds the key.
+    #[inline]
+    pub fn with_keys<L>(&self, keys: L) -> Shed<L> {
+        Shed { state: self.state.clone(), sessions: self.sessions.clone(), keys }
+    }
+
+    /// The layer, for services that speak `protocol`.
+    pub fn layer<P>(&self, protocol: P) -> ShedLayer<P, K>
+    where
+        K: Clone,
+    {
+        AdmitLayer::new(self.clone(), protocol)
+    }
+
+    /// How many calls may be in progress now.
+    pub fn limit(&self) -> u32 {
+        self.state.gate.limit()
+    }
+
+    /// Sheds load while `gauge` is above `threshold`, for as long as the [`Trigger`] is kept. The
+    /// gauge is read ten times a second while there is traffic, and must not block.
+    pub fn trigger(
+        &self,
+        name: impl Into<String>,
+        threshold: f64,
+        gauge: impl Fn() -> f64 + Send + Sync + 'static,
+    ) -> Trigger {
+        self.state.gauges.add(name.into(), threshold, gauge)
+    }
+}
+
+impl<Req, K: Keys<Req>> Policy<Req> for Shed<K> {
+    type Permit = ShedPermit;
+    type Wait = ShedWait;
+
+    #[inline]
+    fn admit(&self, request: &Req) -> Admission<ShedPermit, ShedWait> {
+        let priority = CallContext::current().priority;
+        if priority == Priority::Probe {
+            return Admission::Go(None);
+        }
+        let now = Tick::now();
+        turn::offer_call_time(now);
+        let Some(sessions) = &self.sessions else {
+            return permit::admit(&self.state, Class { priority, session: None }, now);
+        };
+        let visit = sessions.visit(&self.keys, request, now);
+        let class = Class { priority, session: Some(visit.is_established) };
+        match permit::admit(&self.state, class, now) {
+            Admission::Wait(wait) => Admission::Wait(wait.remembering(visit)),
+            Admission::Go(permit) => {
+                visit.remember(now);
+                Admission::Go(permit)
+            }
+            rejected => rejected,
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! One call's way through the shedder.
+
+use std::fmt;
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use seawall_core::admit::{Admission, Permit, Wait};
+use seawall_core::context::CallContext;
+use seawall_core::gate::{Joined, Waiter};
+use seawall_core::meter::Event;
+use seawall_core::protocol::{Follower, Shape};
+use seawall_core::shared::Shared;
+use seawall_core::time::Tick;
+use seawall_core::turn::Turn;
+use seawall_core::{Outcome, Rejection, RejectionKind, Verdict};
+
+use crate::sessions::Visit;
+use crate::state::{Class, State};
+use crate::traffic::Ending;
+
+#[inline]
+pub(crate) fn admit(
+    state: &Shared<State>,
+    class: Class,
+    now: Tick,
+) -> Admission<ShedPermit, ShedWait> {
+    State::step_if_due(state, now);
+    if !state.is_selective.load(Relaxed)
+        && let Some(inside) = state.gate.try_enter_below(state.gate.limit())
+    {
+        return Admission::Go(Some(ShedPermit::new(state, inside, true, now)));
+    }
+    select(state, class, now)
+}
+
+#[cold]
+fn select(state: &Shared<State>, class: Class, now: Tick) -> Admission<ShedPermit, ShedWait> {
+    let (gate, terms) = (&state.gate, state.terms(class));
+    let entered = |inside, at_once| {
+        let permit = ShedPermit::new(state, inside, at_once, now);
+        match state.yields.load(Relaxed) {
+            true => Admission::Wait(ShedWait::new(state, Stage::yielding(permit))),
+            false => Admission::Go(Some(permit)),
+        }
+    };
+    if let Some(inside) = gate.try_enter_below(terms.ceiling) {
+        return entered(inside, true);
+    }
+    state.traffic.held(terms.ceiling > 0);
+
+    // A call that cannot be served in time must not take the place of one that can.
+    let service_time = Duration::from_secs_f64(state.baseline.get());
+    let until = (now + state.patience()).min(CallContext::current().expiry.at - service_time);
+    let place = terms.place.filter(|_| until > now && !state.meter.observes());
+    match place.map_or(Joined::Full, |place| gate.join(place)) {
+        Joined::Entered => entered(gate.inside(), false),
+        Joined::Queued(ticket) => {
+            state.meter.count(Event::Queued);
+            Admission::Wait(ShedWait::new(state, Stage::Queued(Waiter::new(ticket, until))))
+        }
+        Joined::Full => refuse(state).map_or(Admission::Go(None), Admission::Reject),
+    }
+}
+
+fn refuse(state: &State) -> Option<Rejection> {
+    state.traffic.refused();
+    state.meter.enforce(state.meter.rejection(RejectionKind::Shed))
+}
+
+/// A place inside a [`Shed`](crate::Shed), given back at the response head or on drop.
+#[derive(Debug)]
+pub struct ShedPermit {
+    state: Shared<State>,
+    began: Tick,
+}
+
+impl ShedPermit {
+    #[inline]
+    fn new(state: &Shared<State>, inside: u32, at_once: bool, now: Tick) -> ShedPermit {
+        let permit = ShedPermit { state: state.clone(), began: now };
+        state.traffic.entered(inside, at_once);
+        state.meter.count(Event::Admitted);
+        permit
+    }
+
+    /// An error tells of load only if it took longer than a good answer would have.
+    #[inline]
+    fn record(&self, is_served: bool, is_lost: bool) {
+        let now = Tick::now();
+        let latency = now.since(self.began);
+        let is_slow = || latency.as_secs_f64() > self.state.baseline.get().max(f64::MIN_POSITIVE);
+        let ending = match () {
+            () if is_served => Ending::Served,
+            () if is_lost && is_slow() => Ending::Lost,
+            () => Ending::Uninformative,
+        };
+        self.state.traffic.finished(ending, latency);
+        State::step_if_due(&self.state, now);
+    }
+}
+
+impl Permit for ShedPermit {
+    #[cold]
+    fn cancelled(&mut self, _: &Turn) {
+        self.record(false, true);
+    }
+}
+
+impl Follower for ShedPermit {
+    #[inline]
+    fn head(&mut self, _: Shape, verdict: impl Fn() -> Verdict) -> bool {
+        self.end(verdict);
+        false
+    }
+
+    #[inline]
+    fn end(&mut self, verdict: impl Fn() -> Verdict) {
+        let verdict = verdict();
+        self.record(
+            verdict.outcome == Outcome::Success && !verdict.caller_error,
+            verdict.timed_out,
+        );
+    }
+}
+
+impl Drop for ShedPermit {
+    #[inline]
+    fn drop(&mut self) {
+        self.state.gate.leave();
+    }
+}
+
+enum Stage {
+    Queued(Waiter),
+    /// CPU-bound calls wait in the scheduler and the sockets, where no layer sees them. Yielding
+    /// lets those behind this one arrive, and makes their wait part of its latency.
+    Yielding(Pin<Box<dyn Future<Output = ()> + Send + Sync>>, Option<ShedPermit>),
+}
+
+impl Stage {
+    fn yielding(permit: ShedPermit) -> Stage {
+        Stage::Yielding(Box::pin(tokio::task::yield_now()), Some(permit))
+    }
+}
+
+/// A call that waits in a [`Shed`](crate::Shed). Its place is given up on drop.
+pub struct ShedWait {
+    state: Shared<State>,
+    stage: Stage,
+    visit: Option<Visit>,
+}
+
+impl ShedWait {
+    fn new(state: &Shared<State>, stage: Stage) -> ShedWait {
+        ShedWait { state: state.clone(), stage, visit: None }
+    }
+
+    pub(crate) fn remembering(mut self, visit: Visit) -> ShedWait {
+        self.visit = Some(visit);
+        self
+    }
+}
+
+impl<Req> Wait<Req> for ShedWait {
+    type Permit = ShedPermit;
+
+    fn poll_wait(
+        &mut self,
+        _: &Req,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Option<ShedPermit>, Rejection>> {
+        let state = &self.state;
+        let permit = loop {
+            match &mut self.stage {
+                Stage::Queued(waiter) => {
+                    if !ready!(waiter.poll(&state.gate, cx)) {
+                        return Poll::Ready(refuse(state).map_or(Ok(None), Err));
+                    }
+                    let permit = ShedPermit::new(state, state.gate.inside(), false, Tick::now());
+                    if !state.yields.load(Relaxed) {
+                        break Some(permit);
+                    }
+                    self.stage = Stage::yielding(permit);
+                }
+                Stage::Yielding(turn, permit) => {
+                    ready!(turn.as_mut().poll(cx));
+                    break permit.take();
+                }
+            }
+        };
+        self.visit.take().into_iter().for_each(|visit| visit.remember(Tick::now()));
+        Poll::Ready(Ok(permit))
+    }
+}
+
+impl Drop for ShedWait {
+    fn drop(&mut self) {
+        if let Stage::Queued(waiter) = &mut self.stage {
+            waiter.abandon(&self.state.gate);
+        }
+    }
+}
+
+impl fmt::Debug for ShedWait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ShedWait").finish_non_exhaustive()
+    }
+}
