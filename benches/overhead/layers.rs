@@ -106,11 +106,11 @@ pub(crate) fn timeout(backend: Backend) -> Vec<Contender> {
     ]
 }
 
-pub(crate) fn tower_limit(backend: Backend) -> Contender {
+pub(crate) fn tower_limit(role: crate::harness::Role, backend: Backend) -> Contender {
     let limit = tower::limit::ConcurrencyLimit::new(backend, 1024);
     // Tokio's budget makes the semaphore pending now and then, which this layer takes for overload.
     let service = tower::load_shed::LoadShed::new(limit);
-    Contender::of(Peer, "tower limit + load shed", async move |number: u64| {
+    Contender::of(role, "tower limit + load shed", async move |number: u64| {
         let mut service = black_box(&service).clone();
         let ready = std::future::poll_fn(|cx| Service::<u64>::poll_ready(&mut service, cx));
         succeed(tokio::task::unconstrained(ready)).await;
@@ -121,7 +121,7 @@ pub(crate) fn tower_limit(backend: Backend) -> Contender {
 pub(crate) fn bulkhead(backend: Backend) -> Vec<Contender> {
     vec![
         Contender::service(Ours, "Seawall", our_bulkhead().layer(backend), number),
-        tower_limit(backend),
+        tower_limit(Peer, backend),
         Contender::service(Peer, "tower-resilience", peer_bulkhead().layer(backend), number),
     ]
 }
@@ -206,4 +206,26 @@ pub(crate) fn guard(backend: Backend) -> Vec<Contender> {
     let names = ["a", "b", "c"].map(|name| registry.resource(name).name().to_owned());
     let ours = Guard::all(&registry, names).layer().layer(backend);
     vec![Contender::service(Ours, "Seawall, three dependencies", ours, number)]
+}
+
+pub(crate) fn shed(backend: Backend) -> Vec<Contender> {
+    let ours = seawall::shed::Shed::new("bench", Default::default()).unwrap().layer(Plain::new());
+    let aimd =
+        peer::adaptive::AdaptiveLimiterLayer::new(peer::adaptive::Aimd::builder().build().unwrap());
+    vec![
+        Contender::service(Ours, "Seawall", ours.layer(backend), number),
+        Contender::service(Peer, "tower-resilience AIMD", aimd.layer(backend), number),
+        tower_limit(Floor, backend),
+        clock_floor("floor: two clock reads", 2, backend),
+    ]
+}
+
+pub(crate) fn throttle_and_defer(backend: Backend) -> Vec<Contender> {
+    let throttle =
+        seawall::shed::Throttle::new("bench", Default::default()).unwrap().layer(Plain::new());
+    let defer = seawall::Seawall::new().defer("bench", Default::default()).unwrap().layer();
+    vec![
+        Contender::service(Ours, "throttle", throttle.layer(backend), number),
+        Contender::service(Ours, "deferral", defer.layer(backend), number),
+    ]
 }

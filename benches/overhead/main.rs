@@ -17,6 +17,8 @@ const GROUPS: &[Group] = &[
     ("No layer", layers::bare),
     ("Timeout", layers::timeout),
     ("Bulkhead", layers::bulkhead),
+    ("Load shedding", layers::shed),
+    ("Throttle and deferral", layers::throttle_and_defer),
     ("Breaker", layers::breaker),
     ("Retry", layers::retry),
     ("Rate limit", layers::rate_limit),

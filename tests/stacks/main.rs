@@ -6,6 +6,7 @@ mod functions;
 mod grpc;
 mod health;
 mod hosts;
+mod overload;
 mod reqwest_wrapper;
 mod rules;
 mod server;

@@ -123,16 +123,21 @@ impl Place {
             // Before the line, so that work whose dependency is down does not hold up the rest.
             changes.watch(|_| valve.needs_are_up().then_some(())).await;
             let mut turn = valve.pace.turn.lock().await;
-            changes.watch(|registry| (registry.pressure() < Pressure::High).then_some(())).await;
-            let (last, gap) = *turn;
-            // After any pause in the releases, they begin slowly again.
-            let gap = if Tick::now() > last + FIRST_GAP { FIRST_GAP } else { gap };
-            if gap >= SHORTEST_GAP {
-                sleep(gap).await;
-            }
-            if valve.is_clear() {
-                *turn = (Tick::now(), gap.mul_f64(0.9));
-                return;
+            // New pressure does not cost it its place.
+            while valve.needs_are_up() {
+                changes
+                    .watch(|registry| (registry.pressure() < Pressure::High).then_some(()))
+                    .await;
+                let (last, gap) = *turn;
+                // After any pause in the releases, they begin slowly again.
+                let gap = if Tick::now() > last + FIRST_GAP { FIRST_GAP } else { gap };
+                if gap >= SHORTEST_GAP {
+                    sleep(gap).await;
+                }
+                if valve.is_clear() {
+                    *turn = (Tick::now(), gap.mul_f64(0.9));
+                    return;
+                }
             }
         }
     }

@@ -30,7 +30,9 @@ mod prioritize;
 mod sessions;
 mod settings;
 mod state;
+#[cfg(feature = "system")]
 mod system;
+mod terms;
 mod throttle;
 mod traffic;
 mod triggers;
@@ -48,7 +50,8 @@ pub use permit::{ShedPermit, ShedWait};
 pub use prioritize::{Prioritized, PriorityLayer};
 use sessions::Sessions;
 pub use settings::ShedSettings;
-use state::{Class, State};
+use state::State;
+use terms::Class;
 pub use throttle::{Throttle, ThrottleLayer, ThrottlePermit, ThrottleSettings};
 pub use triggers::Trigger;
 

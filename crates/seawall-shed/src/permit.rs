@@ -18,7 +18,8 @@ use seawall_core::turn::Turn;
 use seawall_core::{Outcome, Rejection, RejectionKind, Verdict};
 
 use crate::sessions::Visit;
-use crate::state::{Class, State};
+use crate::state::State;
+use crate::terms::Class;
 use crate::traffic::Ending;
 
 #[inline]
@@ -31,7 +32,7 @@ pub(crate) fn admit(
     if !state.is_selective.load(Relaxed)
         && let Some(inside) = state.gate.try_enter_below(state.gate.limit())
     {
-        return Admission::Go(Some(ShedPermit::new(state, inside, true, now)));
+        return Admission::Go(Some(ShedPermit::new(state, inside, None, now)));
     }
     select(state, class, now)
 }
@@ -39,27 +40,29 @@ pub(crate) fn admit(
 #[cold]
 fn select(state: &Shared<State>, class: Class, now: Tick) -> Admission<ShedPermit, ShedWait> {
     let (gate, terms) = (&state.gate, state.terms(class));
-    let entered = |inside, at_once| {
-        let permit = ShedPermit::new(state, inside, at_once, now);
+    let entered = |inside, held_since| {
+        let permit = ShedPermit::new(state, inside, held_since, now);
         match state.yields.load(Relaxed) {
             true => Admission::Wait(ShedWait::new(state, Stage::yielding(permit))),
             false => Admission::Go(Some(permit)),
         }
     };
     if let Some(inside) = gate.try_enter_below(terms.ceiling) {
-        return entered(inside, true);
+        return entered(inside, None);
     }
     state.traffic.held(terms.ceiling > 0);
 
     // A call that cannot be served in time must not take the place of one that can.
     let service_time = Duration::from_secs_f64(state.baseline.get());
-    let until = (now + state.patience()).min(CallContext::current().expiry.at - service_time);
+    let last_start = CallContext::current().expiry.at - service_time;
+    let until =
+        if service_time.is_zero() { Tick::NEVER } else { last_start }.min(now + state.patience());
     let place = terms.place.filter(|_| until > now && !state.meter.observes());
     match place.map_or(Joined::Full, |place| gate.join(place)) {
-        Joined::Entered => entered(gate.inside(), false),
+        Joined::Entered => entered(gate.inside(), Some(now)),
         Joined::Queued(ticket) => {
             state.meter.count(Event::Queued);
-            Admission::Wait(ShedWait::new(state, Stage::Queued(Waiter::new(ticket, until))))
+            Admission::Wait(ShedWait::new(state, Stage::Queued(Waiter::new(ticket, until), now)))
         }
         Joined::Full => refuse(state).map_or(Admission::Go(None), Admission::Reject),
     }
@@ -75,18 +78,22 @@ fn refuse(state: &State) -> Option<Rejection> {
 pub struct ShedPermit {
     state: Shared<State>,
     began: Tick,
+    /// When the call came, which is earlier if it had to wait.
+    arrived: Tick,
 }
 
 impl ShedPermit {
     #[inline]
-    fn new(state: &Shared<State>, inside: u32, at_once: bool, now: Tick) -> ShedPermit {
-        let permit = ShedPermit { state: state.clone(), began: now };
-        state.traffic.entered(inside, at_once);
+    fn new(state: &Shared<State>, inside: u32, held_since: Option<Tick>, now: Tick) -> ShedPermit {
+        let permit =
+            ShedPermit { state: state.clone(), began: now, arrived: held_since.unwrap_or(now) };
+        state.traffic.entered(inside, held_since.is_none());
         state.meter.count(Event::Admitted);
         permit
     }
 
-    /// An error tells of load only if it took longer than a good answer would have.
+    /// An error tells of load only if it took longer than a good answer would have, and
+    /// our own queue had not used up the caller's patience.
     #[inline]
     fn record(&self, is_served: bool, is_lost: bool) {
         let now = Tick::now();
@@ -94,7 +101,9 @@ impl ShedPermit {
         let is_slow = || latency.as_secs_f64() > self.state.baseline.get().max(f64::MIN_POSITIVE);
         let ending = match () {
             () if is_served => Ending::Served,
-            () if is_lost && is_slow() => Ending::Lost,
+            () if is_lost && is_slow() && self.began.since(self.arrived) < latency / 4 => {
+                Ending::Lost
+            }
             () => Ending::Uninformative,
         };
         self.state.traffic.finished(ending, latency);
@@ -134,7 +143,8 @@ impl Drop for ShedPermit {
 }
 
 enum Stage {
-    Queued(Waiter),
+    /// With the time of its arrival.
+    Queued(Waiter, Tick),
     /// CPU-bound calls wait in the scheduler and the sockets, where no layer sees them. Yielding
     /// lets those behind this one arrive, and makes their wait part of its latency.
     Yielding(Pin<Box<dyn Future<Output = ()> + Send + Sync>>, Option<ShedPermit>),
@@ -175,11 +185,12 @@ impl<Req> Wait<Req> for ShedWait {
         let state = &self.state;
         let permit = loop {
             match &mut self.stage {
-                Stage::Queued(waiter) => {
+                Stage::Queued(waiter, arrived) => {
                     if !ready!(waiter.poll(&state.gate, cx)) {
                         return Poll::Ready(refuse(state).map_or(Ok(None), Err));
                     }
-                    let permit = ShedPermit::new(state, state.gate.inside(), false, Tick::now());
+                    let permit =
+                        ShedPermit::new(state, state.gate.inside(), Some(*arrived), Tick::now());
                     if !state.yields.load(Relaxed) {
                         break Some(permit);
                     }
@@ -198,7 +209,7 @@ impl<Req> Wait<Req> for ShedWait {
 
 impl Drop for ShedWait {
     fn drop(&mut self) {
-        if let Stage::Queued(waiter) = &mut self.stage {
+        if let Stage::Queued(waiter, _) = &mut self.stage {
             waiter.abandon(&self.state.gate);
         }
     }

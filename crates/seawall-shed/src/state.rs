@@ -1,4 +1,4 @@
-//! Runs the controller, and turns what it finds into terms for each class of call.
+//! Runs the controller, and publishes what it finds.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use seawall_core::gate::{Gate, Place};
+use seawall_core::gate::Gate;
 use seawall_core::meter::{Gauge, Meter};
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
 use seawall_core::{Pressure, Priority, Resource, Signal, Status, shareable};
 
 use crate::controller::{Controller, Occupancy};
+use crate::terms::Class;
 use crate::traffic::{Totals, Traffic};
 use crate::triggers::UserGauges;
 use crate::{ShedSettings, monitor};
@@ -20,28 +21,6 @@ use crate::{ShedSettings, monitor};
 const STEP: Duration = Duration::from_millis(5);
 /// How long pressure is reported after its last sign.
 const AFTERGLOW: Duration = Duration::from_secs(1);
-
-/// What a call is, as far as shedding cares.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Class {
-    pub(crate) priority: Priority,
-    /// Whether its session is established, if sessions are kept.
-    pub(crate) session: Option<bool>,
-}
-
-impl Class {
-    fn rank(self) -> u8 {
-        self.priority as u8 * 2 + u8::from(self.session == Some(true))
-    }
-}
-
-/// How a call is treated.
-pub(crate) struct Terms {
-    /// It enters only while fewer calls than this are inside.
-    pub(crate) ceiling: u32,
-    /// How it may wait, if at all.
-    pub(crate) place: Option<Place>,
-}
 
 /// An `f64` that one thread writes and all read.
 #[derive(Debug, Default)]
@@ -68,7 +47,7 @@ pub(crate) struct State {
     next_step: AtomicU64,
     /// False while every call is simply let in up to the limit.
     pub(crate) is_selective: AtomicBool,
-    is_standing: AtomicBool,
+    pub(crate) is_standing: AtomicBool,
     pub(crate) is_lagging: AtomicBool,
     /// Whether admitted calls go to the back of the scheduler's queue before they run.
     pub(crate) yields: AtomicBool,
@@ -147,47 +126,6 @@ impl State {
             baseline: Reading::default(),
             monitor_due: 0.into(),
         }
-    }
-
-    /// The few that wait under lasting overload, so that a freed place is taken at once.
-    fn short_queue(&self) -> u32 {
-        self.settings.queue.min(1 + self.gate.limit().isqrt())
-    }
-
-    pub(crate) fn terms(&self, class: Class) -> Terms {
-        let (limit, rank) = (self.gate.limit(), class.rank());
-        let queued = |capacity| Terms {
-            ceiling: limit,
-            place: Some(Place { capacity, rank, displaces_below: rank }),
-        };
-        // The limit is well above what keeps the backend busy, so these still use all of it.
-        let up_to = |percent: u64| Terms {
-            ceiling: (u64::from(limit) * percent).div_ceil(100) as u32,
-            place: None,
-        };
-        let (cut, is_standing) = (self.cut.load(Relaxed), self.is_standing.load(Relaxed));
-        let is_turned_away = match class.priority {
-            Priority::Critical | Priority::Probe => false,
-            Priority::Normal if class.session == Some(true) => {
-                fastrand::u32(..500) < cut.saturating_sub(500)
-            }
-            Priority::Normal => fastrand::u32(..1000) < cut,
-            _ => cut > 0 || (self.is_lagging.load(Relaxed) && !is_standing),
-        };
-        match (class.priority, class.session) {
-            _ if is_turned_away => up_to(0),
-            _ if !is_standing => queued(self.settings.queue),
-            (Priority::Background, _) => up_to(50),
-            (Priority::Sheddable, _) => up_to(60),
-            (Priority::Normal, Some(false)) => up_to(70),
-            (Priority::Normal, None) => queued(self.short_queue()),
-            _ => queued(self.settings.queue.min(limit.saturating_add(4))),
-        }
-    }
-
-    /// How long a call may wait, if nothing drops it first.
-    pub(crate) fn patience(&self) -> Duration {
-        Duration::from_secs_f64((4.0 * self.latency.get()).max(1.0))
     }
 
     #[inline]
@@ -294,6 +232,11 @@ impl State {
             self.levels.demand.set(if seen.refused() > 0.0 { asked } else { in_use.min(1.0) });
             control.demand_since = (now, totals);
         }
+    }
+
+    /// The calls that are asked for, as a multiple of those that there is room for.
+    pub(crate) fn demand(&self) -> f64 {
+        self.levels.demand.get()
     }
 
     /// Whether nothing is left that only the passing of time would clear.

@@ -27,6 +27,7 @@ enum Count {
     /// Those of them that timed out or were given up.
     Lost,
     Micros,
+    LostMicros,
     SquaredMicros,
 }
 
@@ -80,7 +81,10 @@ impl Traffic {
         if ending != Ending::Uninformative {
             let micros = latency.min(LONGEST_SAMPLE).as_micros() as u64;
             own.add(Count::Samples, 1);
-            own.add(Count::Lost, (ending == Ending::Lost).into());
+            if ending == Ending::Lost {
+                own.add(Count::Lost, 1);
+                own.add(Count::LostMicros, micros);
+            }
             own.add(Count::Micros, micros);
             own.add(Count::SquaredMicros, micros * micros);
         }
@@ -141,6 +145,13 @@ impl Totals {
 
     pub(crate) fn lost_share(&self) -> f64 {
         self.mean(Count::Lost, Count::Samples)
+    }
+
+    /// The served calls' mean latency, as a share of how long the lost ones had run.
+    pub(crate) fn nearness_to_loss(&self) -> f64 {
+        let served = (self.get(Count::Micros) - self.get(Count::LostMicros))
+            / (self.samples() - self.get(Count::Lost));
+        served / self.mean(Count::LostMicros, Count::Lost)
     }
 
     /// How many calls an entering call found inside, itself included.

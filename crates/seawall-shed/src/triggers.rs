@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use seawall_core::time::Tick;
 
 use crate::state::State;
+#[cfg(feature = "system")]
 use crate::system::System;
 use crate::traffic::Totals;
 
@@ -53,13 +54,18 @@ impl UserGauges {
 }
 
 pub(crate) struct Triggers {
+    #[cfg(feature = "system")]
     system: System,
     last: (Tick, Totals),
 }
 
 impl Triggers {
     pub(crate) fn new(state: &State) -> Triggers {
-        Triggers { system: System::default(), last: (Tick::now(), state.traffic.totals()) }
+        Triggers {
+            #[cfg(feature = "system")]
+            system: System::default(),
+            last: (Tick::now(), state.traffic.totals()),
+        }
     }
 
     pub(crate) fn read(&mut self, state: &State, now: Tick) {
@@ -78,8 +84,13 @@ impl Triggers {
 
         // Each gauge as a multiple of its threshold.
         let built_in = [
-            ("cpu", settings.cpu.map(|most| self.system.cpu(now) / most.fraction())),
-            ("load_average", settings.load_average.map(|most| System::load_average() / most)),
+            #[cfg(feature = "system")]
+            ("cpu", settings.cpu.and_then(|most| Some(self.system.cpu(now)? / most.fraction()))),
+            #[cfg(feature = "system")]
+            (
+                "load_average",
+                settings.load_average.and_then(|most| Some(System::load_average()? / most)),
+            ),
             (
                 "inbound_rate",
                 settings.inbound_rate.map(|most| seen.entered() / span / most.each_second()),

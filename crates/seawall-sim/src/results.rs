@@ -22,8 +22,9 @@ pub struct Tally {
     pub rejected: u64,
     /// How many of the critical ones were sent, and how many were served.
     pub critical: (u64, u64),
-    /// How many the backend could have done.
-    pub capacity: f64,
+    /// How many could have been served: the capacity under overload, and otherwise all.
+    pub possible: f64,
+    is_overloaded: bool,
     /// The latency of each that was served in time, in microseconds.
     latencies: Vec<u32>,
 }
@@ -36,7 +37,7 @@ impl Tally {
 
     /// Answers in time, as a share of the lesser of what was offered and the capacity.
     pub fn goodput(&self) -> f64 {
-        self.served() as f64 / self.capacity.min(self.offered as f64)
+        self.served() as f64 / self.possible
     }
 
     /// The share that was refused.
@@ -61,8 +62,11 @@ pub struct Results(Vec<Tally>);
 impl Results {
     pub(crate) fn new(scenario: &Scenario) -> Results {
         let slice = |index: u32| {
-            let capacity = scenario.capacity(scenario.stage_at((SLICE * index).as_secs_f64()));
-            Tally { capacity: capacity * SLICE.as_secs_f64(), ..Tally::default() }
+            let stage = scenario.stage_at((SLICE * index).as_secs_f64());
+            let is_overloaded = scenario.offered(stage) > scenario.capacity(stage);
+            let possible =
+                if is_overloaded { scenario.capacity(stage) * SLICE.as_secs_f64() } else { 0.0 };
+            Tally { possible, is_overloaded, ..Tally::default() }
         };
         Results((0..scenario.length.div_duration_f64(SLICE).ceil() as u32).map(slice).collect())
     }
@@ -72,6 +76,7 @@ impl Results {
             return;
         };
         slice.offered += 1;
+        slice.possible += f64::from(!slice.is_overloaded);
         slice.critical.0 += u64::from(is_critical);
         match fate {
             Fate::Served(latency) => {
@@ -94,7 +99,7 @@ impl Results {
                 sum.rejected += slice.rejected;
                 sum.critical =
                     (sum.critical.0 + slice.critical.0, sum.critical.1 + slice.critical.1);
-                sum.capacity += slice.capacity;
+                sum.possible += slice.possible;
                 sum.latencies.extend(&slice.latencies);
                 sum
             },

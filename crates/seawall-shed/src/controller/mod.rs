@@ -5,10 +5,11 @@
 //!
 //! - **Open.** The limit keeps well ahead of the traffic. If calls reach it all the same, it is
 //!   raised, again and again while that adds throughput. Nothing is shed.
-//! - **Holding.** Raising it added only latency. The limit is about `1.6 B`, and the excess is shed.
+//! - **Holding.** Raising it added only latency. The limit is about `1.5 B`, and the excess is shed.
 //! - **Probing.** Now and then while holding, the limit drops below `B` to measure `R0` afresh.
 //!   That stops drift, and tells a queue from a backend that has become slower.
 
+mod baseline;
 mod window;
 
 use std::time::Duration;
@@ -16,11 +17,10 @@ use std::time::Duration;
 use seawall_core::time::Tick;
 
 use crate::traffic::Totals;
+use baseline::{ALL_LOST, Baseline};
 use window::{Level, Sampler};
 
 const FIRST_LIMIT: f64 = 16.0;
-/// Above this share of lost calls, latency is only the callers' patience and says nothing.
-const MOSTLY_LOST: f64 = 0.6;
 /// A probe's limit, as a share of `B`.
 const PROBE_DEPTH: f64 = 0.6;
 /// Probes take at most a fortieth of the time, and come no more often than this.
@@ -38,8 +38,6 @@ enum Phase {
     Open {
         /// The last level at which the limit bound, to compare a higher one with.
         before: Option<Level>,
-        /// Since when the latency has been raised with the limit not binding, and what it was.
-        plateau: Option<(Tick, f64)>,
     },
     Holding {
         last_bound: Tick,
@@ -49,7 +47,7 @@ enum Phase {
     },
 }
 
-const OPEN: Phase = Phase::Open { before: None, plateau: None };
+const OPEN: Phase = Phase::Open { before: None };
 
 #[derive(Debug)]
 pub(crate) struct Controller {
@@ -57,10 +55,7 @@ pub(crate) struct Controller {
     limit: f64,
     bounds: (f64, f64),
     sampler: Sampler,
-    /// `R0` in seconds, or zero before the first calls end.
-    baseline: f64,
-    /// How many samples the baseline stands for.
-    baseline_weight: f64,
+    baseline: Baseline,
     /// `X` while holding.
     capacity: f64,
     capacity_at_probe: f64,
@@ -73,7 +68,7 @@ fn after(now: Tick, seconds: f64) -> Tick {
 
 /// The limit that keeps a backend of `busy` calls fed, in spite of errors in measuring it.
 fn holding_limit(busy: f64) -> f64 {
-    1.6 * busy + 1.5 * busy.sqrt() + 1.0
+    1.5 * busy + busy.sqrt() + 1.0
 }
 
 impl Controller {
@@ -84,8 +79,7 @@ impl Controller {
             limit: FIRST_LIMIT.clamp(bounds.0, bounds.1),
             bounds,
             sampler: Sampler::default(),
-            baseline: 0.0,
-            baseline_weight: 0.0,
+            baseline: Baseline::default(),
             capacity: 0.0,
             capacity_at_probe: 0.0,
             next_probe: Tick::ZERO,
@@ -106,43 +100,35 @@ impl Controller {
         self.sampler.latency()
     }
 
-    /// The unloaded mean latency, in seconds.
+    /// The unloaded mean latency in seconds, or zero until calls have been served.
     pub(crate) fn baseline(&self) -> f64 {
-        self.baseline
+        if self.baseline.floor > 0.0 { self.baseline.latency } else { 0.0 }
     }
 
     pub(crate) fn step(&mut self, now: Tick, totals: Totals, gate: Occupancy) {
         let is_open = matches!(self.phase, Phase::Open { .. });
         // A queue inside the backend would still be finishing calls. These are slow ones.
         if is_open && self.sampler.is_stalled(now, totals, gate) {
-            let growth = if self.baseline > 0.0 { 2.0 } else { 1.5 };
+            let growth = if self.baseline.latency > 0.0 { 2.0 } else { 1.5 };
             return self.set_limit(self.limit * growth, now, gate);
         }
-        let Some(level) = self.sampler.poll(now, totals, gate, self.limit()) else { return };
-        if self.baseline == 0.0 {
-            self.rebase(&level);
+        let Some(level) = self.sampler.poll(now, totals, gate, self.limit(), &self.baseline) else {
+            return;
+        };
+        if self.baseline.latency == 0.0 {
+            self.baseline.replace(&level);
+            self.phase = Phase::Open { before: Some(level) };
+            return self.set_limit(
+                self.limit.max(2.0 * level.throughput * level.latency),
+                now,
+                gate,
+            );
         }
         let limit = match self.phase {
-            Phase::Open { before, plateau } => self.while_open(level, before, plateau, now),
+            Phase::Open { before } => self.while_open(level, before, now),
             Phase::Holding { last_bound } => self.while_holding(&level, last_bound, now),
             Phase::Probing { since } => self.after_probe(&level, since, now),
         };
-        if std::env::var_os("SHED_TRACE").is_some() {
-            eprintln!(
-                "{:.2} L={:.0}->{limit:.0} R0={:.1} R={:.1} X={:.0} n={:.0} k={:.0} lost={:.2} bound={} q={} {}",
-                (now.0 - (1 << 61)) as f64 / 1e9,
-                self.limit,
-                self.baseline * 1e3,
-                level.latency * 1e3,
-                level.throughput,
-                level.inside,
-                level.samples,
-                level.lost,
-                level.binds,
-                gate.waiting,
-                &format!("{:?}", self.phase)[..4]
-            );
-        }
         self.set_limit(limit, now, gate);
     }
 
@@ -154,50 +140,26 @@ impl Controller {
         }
     }
 
-    fn rebase(&mut self, level: &Level) {
-        (self.baseline, self.baseline_weight) = (level.latency, level.samples);
-    }
-
-    fn is_inflated(&self, level: &Level) -> bool {
-        level.latency > 1.3 * self.baseline + 2.0 * level.error
-    }
-
     /// A limit that the traffic at `level` will not reach by chance.
     fn headroom(&self, level: &Level) -> f64 {
-        let busy = level.inside * (self.baseline / level.latency).min(1.0);
+        let busy = level.inside * (self.baseline.latency / level.latency).min(1.0);
         self.limit.max(2.0 * busy + 4.0 * busy.sqrt() + 4.0)
     }
 
-    fn while_open(
-        &mut self,
-        level: Level,
-        before: Option<Level>,
-        plateau: Option<(Tick, f64)>,
-        now: Tick,
-    ) -> f64 {
-        let is_inflated = self.is_inflated(&level);
-        if is_inflated && level.lost > MOSTLY_LOST {
-            return self.hold(&level, now);
+    fn while_open(&mut self, level: Level, before: Option<Level>, now: Tick) -> f64 {
+        let is_inflated = self.baseline.is_exceeded_by(&level);
+        if self.baseline.is_drowned_at(&level) {
+            return self.back_off(&level, now);
         }
         if level.binds {
             return self.climb(level, before, now);
         }
-        self.phase = OPEN;
+        self.baseline.absorb(&level);
         if is_inflated {
-            // A queue that grows reaches the limit. Latency that stays put is the new normal.
-            let (since, then) = plateau.unwrap_or((now, level.latency));
-            let has_lasted = now >= after(since, (4.0 * level.latency).max(5.0));
-            if has_lasted && level.latency < 1.15 * then + level.error {
-                self.rebase(&level);
-            } else {
-                self.phase =
-                    Phase::Open { before, plateau: (!has_lasted).then_some((since, then)) };
-            }
-        } else {
-            let memory = (20.0 * level.throughput).max(200.0);
-            self.baseline_weight = self.baseline_weight.min(memory) + level.samples;
-            self.baseline += (level.latency - self.baseline) * level.samples / self.baseline_weight;
+            // If this is a queue that grows, it will reach the limit.
+            return self.limit;
         }
+        self.phase = OPEN;
         self.headroom(&level)
     }
 
@@ -206,71 +168,117 @@ impl Controller {
         if level.drains {
             return self.limit;
         }
-        if let Some(before) = before.filter(|before| level.inside > 1.25 * before.inside) {
-            let half_the_rise = (level.inside / before.inside).sqrt();
-            let gained = level.throughput > before.throughput * half_the_rise;
-            if !gained && level.latency > before.latency * half_the_rise.min(1.25) {
+        if let Some(before) = before {
+            let (gain, slowdown) =
+                (level.throughput / before.throughput, level.latency / before.latency);
+            let rise = level.inside / before.inside;
+            // Each further trial would leave a slow backend with many more seconds of backlog.
+            let is_swamped =
+                level.latency > 0.5 && level.inside > 2.0 * level.throughput * level.latency;
+            let is_futile = self.baseline.floor > 0.0
+                && rise > 1.25
+                && gain < rise.powf(0.35)
+                && slowdown > 1.25;
+            if is_futile || (is_swamped && gain < 1.2 && slowdown > 2.0 && !self.baseline.is_proven)
+            {
                 return self.hold(&level, now);
             }
-            if gained && before.latency > self.baseline {
-                self.rebase(&before);
+            if rise > 1.25 && gain > rise.sqrt() && before.latency > self.baseline.latency {
+                self.baseline.replace(&before);
             }
         }
-        self.phase = Phase::Open { before: Some(level), plateau: None };
-        self.limit * if self.is_inflated(&level) { 1.5 } else { 2.0 }
+        self.phase = Phase::Open { before: Some(level) };
+        let is_wary = self.baseline.is_exceeded_by(&level)
+            && (self.baseline.is_proven || level.latency > 0.5);
+        self.limit * if is_wary { 1.5 } else { 2.0 }
     }
 
     fn hold(&mut self, level: &Level, now: Tick) -> f64 {
         self.phase = Phase::Holding { last_bound: now };
-        (self.capacity, self.next_probe) = (level.throughput * (1.0 - level.lost), now);
-        holding_limit(self.capacity * self.baseline).min(self.limit)
+        (self.capacity, self.capacity_at_probe) = (level.throughput, level.throughput);
+        if !self.baseline.is_proven {
+            // The first calls to end are the shortest. Probes find out by how much, step by step.
+            self.baseline.latency = self.baseline.latency.max(level.latency / 3.0);
+        }
+        self.next_probe = if self.baseline.is_proven { after(now, 2.0) } else { now };
+        holding_limit(self.capacity * self.baseline.latency).min(self.limit)
+    }
+
+    /// The backend is still working for callers that have left, and must get less until it is done.
+    fn back_off(&mut self, level: &Level, now: Tick) -> f64 {
+        self.phase = Phase::Holding { last_bound: now };
+        (self.capacity, self.capacity_at_probe) = (level.throughput, 0.0);
+        self.baseline.doubt(level);
+        self.next_probe = after(now, if self.baseline.is_proven { 2.0 } else { 0.0 });
+        holding_limit(self.capacity * self.baseline.latency).min(self.limit / 2.0)
     }
 
     fn while_holding(&mut self, level: &Level, last_bound: Tick, now: Tick) -> f64 {
-        if level.lost > MOSTLY_LOST {
-            // The backend is still working for callers that have left.
-            return self.hold(level, now).min(self.limit / 2.0);
+        if level.lost > ALL_LOST {
+            return self.back_off(level, now);
         }
-        if !level.binds {
-            if now >= after(last_bound, (4.0 * level.latency).max(1.0)) {
+        let is_drowned = self.baseline.is_drowned_at(level);
+        if is_drowned {
+            self.baseline.doubt(level);
+            self.next_probe = self.next_probe.min(after(last_bound, 2.0 * level.latency));
+        }
+        if !level.touches && !is_drowned {
+            // Near capacity the limit is reached only now and then, so this takes its time.
+            if now >= after(last_bound, (50.0 * self.baseline.latency).clamp(1.0, 10.0)) {
                 self.phase = OPEN;
             }
-            return if self.is_inflated(level) { self.limit } else { self.headroom(level) };
+            return self.limit;
         }
         self.phase = Phase::Holding { last_bound: now };
-        let change = level.throughput / self.capacity;
-        self.capacity += (level.throughput - self.capacity)
-            * if (0.6..1.2).contains(&change) { 0.3 } else { 1.0 };
-        let busy = self.capacity * self.baseline;
-        let has_shrunk = self.capacity < 0.6 * self.capacity_at_probe;
-        if now >= self.next_probe || has_shrunk {
+        self.capacity_at_probe = self.capacity_at_probe.max(self.capacity.min(level.throughput));
+        let noise = (self.baseline.spread.max(level.spread).max(0.25) / level.samples).sqrt();
+        let change = (level.throughput / self.capacity).ln();
+        let has_room = level.latency + level.error < 1.15 * self.baseline.latency;
+        let has_jumped = change.abs() > 0.1 + 3.0 * noise || (has_room && change > 0.0);
+        let weight = if has_jumped { 1.0 } else { (0.004 / noise.powi(2)).clamp(0.1, 0.5) };
+        let weight = if level.binds || change > 0.0 { weight } else { 0.0 };
+        self.capacity += (level.throughput - self.capacity) * weight;
+
+        // With the limit at its target, latency this high means that the baseline is too low.
+        let target = holding_limit(self.capacity * self.baseline.latency);
+        let has_shrunk = self.capacity < 0.5 * self.capacity_at_probe && self.limit < 2.0 * target;
+        let is_due = now >= self.next_probe
+            && (level.binds || level.latency > 1.2 * self.baseline.latency || is_drowned);
+        if is_due || has_shrunk {
             return self.probe(now);
         }
-        self.capacity_at_probe = self.capacity_at_probe.max(self.capacity);
-        holding_limit(busy)
+        target
     }
 
     fn probe(&mut self, now: Tick) -> f64 {
         self.phase = Phase::Probing { since: now };
         self.capacity_at_probe = self.capacity;
         self.sampler.settle(now);
-        (PROBE_DEPTH * self.capacity * self.baseline).min(self.limit)
+        (PROBE_DEPTH * self.capacity * self.baseline.latency).min(self.limit)
     }
 
     fn after_probe(&mut self, level: &Level, since: Tick, now: Tick) -> f64 {
-        let change = level.latency / self.baseline;
-        // Still at full throughput with less latency: the old baseline had a queue in it.
-        let was_queued = change < 0.8 && level.throughput > 0.8 * self.capacity;
-        if was_queued || !(0.6..1.6).contains(&change) {
-            self.rebase(level);
-        } else {
-            self.baseline = (self.baseline + level.latency) / 2.0;
+        if level.lost > ALL_LOST && self.limit > holding_limit(0.0).max(self.bounds.0) {
+            return self.back_off(level, now);
         }
+        // Still at full throughput with less latency: the old baseline had a queue in it.
+        let was_queued =
+            level.latency < 0.8 * self.baseline.latency && level.throughput > 0.8 * self.capacity;
+        let has_slowed = level.latency > 2.0 * self.baseline.latency + level.error;
+        self.baseline.revise(level, was_queued);
+        if has_slowed {
+            // It is a different backend now, whose limit is to be found afresh.
+            self.phase = OPEN;
+            return holding_limit(level.inside.max(self.capacity * level.latency / 2.0))
+                .max(FIRST_LIMIT);
+        }
+        self.capacity_at_probe = self.capacity.max(level.throughput);
         if was_queued && self.limit > self.bounds.0.max(1.5) {
             return self.probe(now);
         }
         self.phase = Phase::Holding { last_bound: now };
-        self.next_probe = after(now, (40.0 * now.since(since).as_secs_f64()).max(PROBE_GAP));
-        holding_limit(self.capacity.max(level.throughput) * self.baseline)
+        self.next_probe =
+            after(now, (40.0 * now.since(since).as_secs_f64()).clamp(PROBE_GAP, 6.0 * PROBE_GAP));
+        holding_limit(self.capacity.max(level.throughput) * self.baseline.latency)
     }
 }

@@ -2,12 +2,13 @@
 
 use seawall_core::time::Tick;
 
+use super::baseline::Baseline;
 use super::{Occupancy, after};
 use crate::traffic::Totals;
 
 /// Differences below this, in seconds, are the scheduler's and not the backend's.
 const SHORTEST_LATENCY: f64 = 0.0005;
-const SHORTEST_WINDOW: f64 = 0.01;
+const SHORTEST_WINDOW: f64 = 0.03;
 /// The standard error that a window's mean latency should have, as a share of it.
 const PRECISION: f64 = 0.12;
 
@@ -22,11 +23,17 @@ pub(super) struct Level {
     pub(super) latency: f64,
     /// The standard error of that mean.
     pub(super) error: f64,
+    /// The variance of the latency, as a multiple of its mean squared.
+    pub(super) spread: f64,
     pub(super) samples: f64,
     /// The share of calls that timed out or were given up.
     pub(super) lost: f64,
+    /// Whether the calls that were served only just made it.
+    pub(super) is_close: bool,
     /// Whether the limit held many calls back.
     pub(super) binds: bool,
+    /// Whether it held any back.
+    pub(super) touches: bool,
     /// Whether calls ended clearly faster than they came, as after a burst.
     pub(super) drains: bool,
 }
@@ -39,7 +46,6 @@ pub(super) struct Sampler {
     settled_at: Tick,
     was_binding: bool,
     latency: f64,
-    variance: f64,
     /// When a call last ended or none waited, and how many had ended by then.
     progress: (Tick, f64),
 }
@@ -56,7 +62,8 @@ impl Sampler {
 
     /// Whether calls have waited, with none ending, for much longer than calls take.
     pub(super) fn is_stalled(&mut self, now: Tick, totals: Totals, gate: Occupancy) -> bool {
-        let patience = if self.latency > 0.0 { (3.0 * self.latency).max(0.025) } else { 0.1 };
+        let latency = if self.latency > 0.0 { self.latency } else { totals.latency() };
+        let patience = if latency > 0.0 { (3.0 * latency).max(0.025) } else { 0.1 };
         let is_moving = gate.waiting == 0 || totals.finished() != self.progress.1;
         let is_stalled = !is_moving && now >= after(self.progress.0, patience);
         if is_moving || is_stalled {
@@ -71,6 +78,7 @@ impl Sampler {
         totals: Totals,
         gate: Occupancy,
         limit: u32,
+        baseline: &Baseline,
     ) -> Option<Level> {
         let is_cold = self.latency == 0.0;
         let Some((began, before)) = self.start else {
@@ -88,12 +96,16 @@ impl Sampler {
         }
 
         let (samples, latency) = (seen.samples(), seen.latency().max(SHORTEST_LATENCY));
-        let variance = seen.variance().max(self.variance);
-        let wanted = (variance / (PRECISION * latency).powi(2)).clamp(12.0, 2000.0);
-        let is_full = samples >= wanted && span >= latency.max(SHORTEST_WINDOW);
-        let is_long = samples >= 4.0 && span >= (4.0 * latency).max(0.5);
+        let spread = seen.variance() / latency.powi(2);
+        // Time that calls spend queueing makes a window no better.
+        let work = latency.min(2.0 * baseline.latency);
+        let wanted = (spread.max(baseline.spread) / PRECISION.powi(2))
+            .clamp(if work < 0.03 { 60.0 } else { 15.0 }, 2000.0);
+        let is_full = samples >= wanted && span >= work.max(SHORTEST_WINDOW);
+        let is_long = samples >= 4.0 && span >= (4.0 * work).max(0.5);
+        let is_hopeless = samples >= 6.0 && seen.lost_share() == 1.0 && span >= 1.0;
         // The very first calls are the only ones sure to have found the backend empty.
-        if !(is_full || is_long || (is_cold && samples >= 4.0)) {
+        if !(is_full || is_long || is_hopeless || (is_cold && samples >= 4.0)) {
             return None;
         }
 
@@ -102,16 +114,17 @@ impl Sampler {
         self.start = Some((now, totals));
         self.was_binding = binds || gate.waiting > 0;
         self.latency = latency;
-        self.variance +=
-            (seen.variance() - self.variance) * (samples / (samples + wanted)).max(0.2);
         Some(Level {
             inside: if seen.entered() > 0.0 { seen.inside() } else { gate.inside.into() },
             throughput: samples / span.max(SHORTEST_LATENCY),
             latency,
-            error: (variance / samples).sqrt(),
+            error: latency * (spread / samples).sqrt(),
+            spread,
             samples,
             lost: seen.lost_share(),
+            is_close: seen.nearness_to_loss() > 0.5,
             binds,
+            touches: binds || seen.held() > 0.0,
             drains: seen.arrivals() < 0.8 * seen.finished(),
         })
     }

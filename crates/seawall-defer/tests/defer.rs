@@ -1,0 +1,144 @@
+//! Deferral and the scheduler on paused time.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use futures_util::future::join_all;
+use seawall_core::{Health, Pressure, Priority, Registry, RejectionKind, Status, context};
+use seawall_defer::*;
+use seawall_testkit::*;
+use tokio::time::sleep;
+use tower::{Layer, Service};
+
+fn press(registry: &Registry, pressure: Pressure) {
+    registry.server("api").set_pressure(pressure);
+}
+
+fn busy() -> Registry {
+    let registry = Registry::new();
+    press(&registry, Pressure::High);
+    registry
+}
+
+fn settings() -> DeferSettings {
+    DeferSettings::default()
+}
+
+/// Adds a job of `steps` checkpoints a second apart, and returns how many it has passed.
+fn counting(scheduler: &Scheduler, job: Job, steps: u32) -> impl Fn() -> u32 + use<> {
+    let count = Arc::new(AtomicU32::new(0));
+    let counted = count.clone();
+    let work = move |run: Run| {
+        let count = counted.clone();
+        async move {
+            assert_eq!(context::priority(), Priority::Background);
+            for _ in 0..steps {
+                run.checkpoint().await;
+                count.fetch_add(1, Relaxed);
+                sleep(secs(1)).await;
+            }
+            Ok(())
+        }
+    };
+    scheduler.add(job, work).unwrap();
+    move || count.load(Relaxed)
+}
+
+#[tokio::test(start_paused = true)]
+async fn keeps_the_layer_contract() {
+    let layer =
+        |registry: &Registry, settings| Defer::new(registry, "test", settings).unwrap().layer();
+    Contract::of(|_| layer(&Registry::new(), settings())).check().await;
+    fits_hosts(layer(&Registry::new(), settings())).await;
+
+    let mut service = layer(&busy(), settings().queue(2)).layer(Mock::new());
+    let waiting = [(); 2].map(|()| started(service.call(Ask::Succeed)));
+    assert_eq!(rejection(service.call(Ask::Succeed).await).kind(), RejectionKind::Deferred);
+    drop(waiting);
+    let _places_are_free_again = [(); 2].map(|()| started(service.call(Ask::Succeed)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn deferred_calls_come_back_in_order_at_a_growing_pace_that_new_pressure_stops() {
+    let (registry, mock) = (busy(), Mock::new());
+    let mut service =
+        Defer::new(&registry, "test", settings()).unwrap().layer().layer(mock.clone());
+    let calls: Vec<_> = (0..500).map(|_| tokio::spawn(service.call(Ask::Succeed))).collect();
+    let released_after = async |pressure, millis| {
+        press(&registry, pressure);
+        sleep(ms(millis)).await;
+        mock.calls()
+    };
+    assert_eq!(released_after(Pressure::High, 60_000).await, 0);
+    assert_eq!(released_after(Pressure::Elevated, 1000).await, 4);
+    assert_eq!(released_after(Pressure::Normal, 1000).await, 15);
+    assert_eq!(released_after(Pressure::High, 10_000).await, 15);
+    assert_eq!(released_after(Pressure::Normal, 1000).await, 19);
+    assert_eq!(released_after(Pressure::Normal, 5000).await, 500);
+    let order: Vec<_> = join_all(calls).await.into_iter().map(|it| it.unwrap().unwrap()).collect();
+    assert!(order.is_sorted());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_job_gives_way_at_checkpoints_but_no_longer_than_its_longest_deferral() {
+    let registry = Registry::new();
+    let scheduler = Scheduler::new(&registry);
+    let steps = counting(&scheduler, Job::once("report").defer(settings().longest(secs(60))), 10);
+    sleep(ms(2500)).await;
+    press(&registry, Pressure::High);
+    sleep(secs(60)).await;
+    assert_eq!((steps(), scheduler.jobs()[0].state), (3, JobState::Deferred));
+    sleep(secs(8)).await;
+    assert_eq!((steps(), scheduler.jobs()), (10, vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_waits_for_its_own_dependency_and_holds_up_no_other() {
+    let registry = busy();
+    let scheduler = Scheduler::new(&registry);
+    registry.resource("mail").set_override(Status::down("test"), Some(secs(30)));
+    let mailing = counting(&scheduler, Job::once("mailing").defer(settings().need("mail")), 1);
+    let cleanup = counting(&scheduler, Job::once("cleanup"), 1);
+    sleep(secs(1)).await;
+    press(&registry, Pressure::Normal);
+    sleep(secs(28)).await;
+    assert_eq!((mailing(), cleanup()), (0, 1));
+    sleep(secs(2)).await;
+    assert_eq!(mailing(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_periodic_job_can_be_paused_and_resumed_and_makes_up_for_nothing() {
+    let scheduler = Scheduler::new(&Registry::new());
+    let runs = counting(&scheduler, Job::every("sweep", secs(10)).after(secs(5)), 1);
+    sleep(secs(30)).await;
+    assert!(scheduler.pause("sweep") && !scheduler.pause("other"));
+    sleep(secs(86_400)).await;
+    assert_eq!((runs(), scheduler.jobs()[0].state), (3, JobState::Paused));
+    scheduler.resume("sweep");
+    sleep(secs(5)).await;
+    assert_eq!(runs(), 4);
+
+    assert!(scheduler.add(Job::once("sweep"), async |_| Ok(())).is_err());
+    drop(scheduler);
+    sleep(secs(60)).await;
+    assert_eq!((runs(), tokio::runtime::Handle::current().metrics().num_alive_tasks()), (4, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_or_panicking_job_is_reported_and_stops_nothing() {
+    let registry = Registry::new();
+    let (scheduler, run) = (Scheduler::new(&registry), AtomicU32::new(0));
+    let others = counting(&scheduler, Job::every("other", secs(10)), 1);
+    let flaky = move |_| match run.fetch_add(1, Relaxed) {
+        0 => panic!("a bug"),
+        run => std::future::ready(if run == 1 { Err("disk full".into()) } else { Ok(()) }),
+    };
+    scheduler.add(Job::every("flaky", secs(10)), flaky).unwrap();
+    sleep(secs(5)).await;
+    assert!(scheduler.jobs()[0].last_error.as_ref().unwrap().contains("a bug"));
+    sleep(secs(10)).await;
+    assert_eq!(registry.resource("jobs").status().reason, "job flaky failed: disk full");
+    sleep(secs(10)).await;
+    assert_eq!((registry.resource("jobs").status().health, others()), (Health::Healthy, 3));
+}
