@@ -39,6 +39,8 @@ impl<T> Future for Reply<T> {
 pub(crate) trait Question: Sized {
     type Answer;
     fn answer() -> Self::Answer;
+
+    fn dispose(self) {}
 }
 
 impl Question for u64 {
@@ -57,12 +59,21 @@ impl Question for Request<Body> {
     }
 }
 
+thread_local! {
+    /// The last request, to be used again. Making one costs more than limiting it does.
+    pub(crate) static SPARE: std::cell::Cell<Option<Request<()>>> = const { std::cell::Cell::new(None) };
+}
+
 /// tower_governor answers only with axum's body.
 impl Question for Request<()> {
     type Answer = Response<axum::body::Body>;
 
     fn answer() -> Self::Answer {
         Response::default()
+    }
+
+    fn dispose(self) {
+        SPARE.set(Some(self));
     }
 }
 
@@ -76,7 +87,7 @@ impl<Q: Question> Service<Q> for Backend {
     }
 
     fn call(&mut self, question: Q) -> Self::Future {
-        std::hint::black_box(question);
+        std::hint::black_box(question).dispose();
         Reply { pending: self.pending, make: Q::answer }
     }
 }

@@ -1,26 +1,20 @@
 //! Each layer alone. Limits are set so high that nothing is refused.
 
 use std::hint::black_box;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::ConnectInfo;
-use http::Request;
 use seawall::breaker::{Breaker, BreakerLayer};
 use seawall::bulkhead::{Bulkhead, BulkheadLayer};
 use seawall::fallback::Fallback;
 use seawall::guard::Guard;
-use seawall::http::HttpKeys;
 use seawall::rate_limit::{RateLimit, RateLimitLayer, RateLimitSettings};
 use seawall::retry::{Retry, RetryLayer};
 use seawall::timeout::{Timeout, TimeoutLayer};
-use seawall::{KeyBy, Plain, Rate, Registry};
+use seawall::{Plain, Rate, Registry};
 use tokio::time::Instant;
 use tower::retry::budget::{Budget, TpsBudget};
 use tower::{Layer, Service};
-use tower_governor::GovernorLayer;
-use tower_governor::governor::GovernorConfigBuilder;
 use tower_resilience as peer;
 
 use crate::backend::Backend;
@@ -28,7 +22,7 @@ use crate::harness::Role::{Floor, Ours, Peer};
 use crate::harness::{Contender, succeed};
 
 const TEN_SECONDS: Duration = Duration::from_secs(10);
-const BILLION: u32 = 1_000_000_000;
+pub(crate) const BILLION: u32 = 1_000_000_000;
 
 pub(crate) fn number(number: u64) -> u64 {
     number
@@ -50,8 +44,10 @@ pub(crate) fn our_retry() -> RetryLayer<Plain> {
     Retry::new("bench", Default::default()).unwrap().layer(Plain::new().idempotent())
 }
 
-pub(crate) fn our_rate_limit() -> RateLimitLayer {
-    RateLimit::new("bench", [RateLimitSettings::new(Rate::per_second(BILLION))]).unwrap().layer()
+pub(crate) fn our_rate_limit() -> RateLimitLayer<Plain> {
+    RateLimit::new("bench", [RateLimitSettings::new(Rate::per_second(BILLION))])
+        .unwrap()
+        .layer(Plain::new())
 }
 
 pub(crate) fn peer_timeout() -> peer::timelimiter::TimeLimiterLayer {
@@ -172,23 +168,6 @@ pub(crate) fn rate_limit(backend: Backend) -> Vec<Contender> {
         Contender::service(Ours, "Seawall", our_rate_limit().layer(backend), number),
         Contender::service(Peer, "tower-resilience", peer_rate_limit().layer(backend), number),
         clock_floor("floor: a clock read", 1, backend),
-    ]
-}
-
-pub(crate) fn rate_limit_by_ip(backend: Backend) -> Vec<Contender> {
-    let request = |_| {
-        let mut request = Request::new(());
-        request.extensions_mut().insert(ConnectInfo(SocketAddr::from(([192, 0, 2, 1], 9))));
-        request
-    };
-    let settings = RateLimitSettings::new(Rate::per_second(BILLION)).key(KeyBy::Ip);
-    let ours = RateLimit::keyed("bench", [settings], HttpKeys::default()).unwrap().layer();
-    let config = GovernorConfigBuilder::default().per_nanosecond(1).burst_size(BILLION).finish();
-    let governor = GovernorLayer::<_, _, axum::body::Body>::new(config.unwrap());
-    vec![
-        Contender::service(Ours, "Seawall", ours.layer(backend), request),
-        Contender::service(Peer, "tower_governor", governor.layer(backend), request),
-        Contender::service(Floor, "floor: making the request", backend, request),
     ]
 }
 

@@ -5,6 +5,7 @@
 mod allocations;
 mod backend;
 mod harness;
+mod keyed;
 mod layers;
 mod stacks;
 
@@ -22,7 +23,12 @@ const GROUPS: &[Group] = &[
     ("Breaker", layers::breaker),
     ("Retry", layers::retry),
     ("Rate limit", layers::rate_limit),
-    ("Rate limit by IP", layers::rate_limit_by_ip),
+    ("Rate limit by IP, 1 key", keyed::admitted::<1>),
+    ("Rate limit by IP, 10,000 keys", keyed::admitted::<10_000>),
+    ("Rate limit by IP, 1,000,000 keys", keyed::admitted::<1_000_000>),
+    ("Rate limit by IP, refused", keyed::refused),
+    ("Rate limit by IP, bare decision", keyed::bare),
+    ("Rate limit, other algorithms", keyed::algorithms),
     ("Fallback", layers::fallback),
     ("Guard", layers::guard),
     ("Five layers", stacks::five_layers),

@@ -1,15 +1,16 @@
 //! A rate limit for each user, with a key of the program's own.
 
 use seawall::rate_limit::{RateLimit, RateLimitSettings};
-use seawall::{BoxError, KeyBy, Rate, Rejection};
+use seawall::{BoxError, KeyBy, Plain, Rate, Rejection};
 use tower::{Service, ServiceBuilder};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
-    let each_user = RateLimitSettings::new(Rate::per_minute(2)).key(KeyBy::Ip);
+    let each_user = RateLimitSettings::new(Rate::per_minute(2)).key(KeyBy::Custom("user".into()));
     let limit = RateLimit::keyed("sms", [each_user], |&user: &u32| Some(user))?;
-    let mut sms =
-        ServiceBuilder::new().layer(limit.layer()).service_fn(async |_| Ok::<_, BoxError>(()));
+    let mut sms = ServiceBuilder::new()
+        .layer(limit.layer(Plain::new()))
+        .service_fn(async |_| Ok::<_, BoxError>(()));
 
     for user in [1, 1, 1, 2] {
         let error = sms.call(user).await.err();

@@ -7,6 +7,8 @@ mod grpc;
 mod health;
 mod hosts;
 mod overload;
+mod quotas;
+mod redis_limits;
 mod reqwest_wrapper;
 mod rules;
 mod server;

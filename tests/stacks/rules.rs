@@ -23,7 +23,7 @@ breaker = { consecutive_failures = 10, failure_rate = "50%", open_for = "5s" }
 #[test]
 fn a_file_and_the_builders_give_the_same_rules() {
     let server = ServerRules::default()
-        .trusted_proxies("10.0.0.0/8".parse::<seawall::http::Network>().unwrap())
+        .trusted_proxies("10.0.0.0/8".parse::<seawall::Network>().unwrap())
         .rate_limit(RateLimitSettings::new(Rate::per_second(100)).burst(20).key(KeyBy::Ip))
         .bulkhead(BulkheadSettings::default().limit(64).queue(0));
     let client = ClientRules::default()

@@ -99,8 +99,8 @@ impl<K> KeyedBreaker<K> {
             Some(until) if Tick::now() < until => Worth::Pinned,
             _ => Worth::Active(entry.breaker.0.successes.latest().0.0),
         };
-        let key = breakers.key_of(&self.keys, request, by);
-        breakers.with(key, create, worth, |entry| entry.breaker.clone())
+        let mut key = breakers.key_of(&self.keys, request, by);
+        breakers.with(&mut key, create, worth, |entry| entry.breaker.clone())
     }
 }
 

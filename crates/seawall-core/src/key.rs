@@ -1,49 +1,181 @@
-//! Telling requests apart, for limits and breakers that keep state per key.
+//! Telling requests apart, for the patterns that keep state per key.
+//!
+//! A key is text, so that rules, bans and billing can name it.
 
-use std::hash::{Hash, Hasher};
+use std::fmt::{self, Display, Write};
+use std::net::{IpAddr, Ipv6Addr};
+
+use smallvec::SmallVec;
 
 /// What a rule's `key` names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum KeyBy {
-    /// The caller's address. IPv6 addresses count by their /64 network.
+    /// `ip`: the caller's address. IPv6 addresses count by their network.
     Ip,
-    /// The host and port that the request is for.
+    /// `host`: the host and port that the request is for.
     Host,
-    /// The value of the header with this name, written `header:NAME`.
+    /// `route`: the route's template, such as `/items/{id}`.
+    Route,
+    /// `grpc_method`: `/package.Service/Method`.
+    GrpcMethod,
+    /// `header:NAME`, such as an API key.
     Header(String),
-    /// The value of the cookie with this name, written `cookie:NAME`.
+    /// `cookie:NAME`.
     Cookie(String),
+    /// `query:NAME`.
+    Query(String),
+    /// `param:NAME`: the path segment at `{NAME}`.
+    Param(String),
+    /// `custom:NAME`: what the program's own function of that name finds.
+    Custom(String),
+    /// Several keys, joined by `+`. Their values are joined by `|`.
+    All(Vec<KeyBy>),
 }
 
 impl KeyBy {
     /// The key that `text` names in rules.
     pub fn named(text: &str) -> Option<KeyBy> {
+        if text.contains('+') {
+            return text.split('+').map(KeyBy::named).collect::<Option<_>>().map(KeyBy::All);
+        }
         let (kind, name) = text.split_once(':').unwrap_or((text, ""));
         let name = name.trim();
-        let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.~!#$%&'*^`|".contains(c);
-        Some(match (kind.trim().to_lowercase().as_str(), name) {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        Some(match (kind.trim().to_lowercase().replace('-', "_").as_str(), name) {
             ("ip", "") => KeyBy::Ip,
             ("host", "") => KeyBy::Host,
-            _ if name.is_empty() || !name.chars().all(is_token) => return None,
+            ("route", "") => KeyBy::Route,
+            ("grpc_method", "") => KeyBy::GrpcMethod,
+            (_, "") => return None,
+            ("query", _) => KeyBy::Query(name.into()),
+            _ if !name.chars().all(is_plain) => return None,
             ("header", _) => KeyBy::Header(name.to_lowercase()),
             ("cookie", _) => KeyBy::Cookie(name.into()),
+            ("param", _) => KeyBy::Param(name.into()),
+            ("custom", _) => KeyBy::Custom(name.into()),
             _ => return None,
         })
     }
 }
 
-crate::text_field!(KeyBy, r#"one of "ip" "host" "header:NAME" "cookie:NAME""#, KeyBy::named);
-
-/// Finds a request's key. A closure `Fn(&Req) -> Option<impl Hash>` is one, and ignores `by`.
-pub trait Keys<Req>: Clone {
-    /// Feeds the key to `sink`. Returns false if the request has none.
-    fn write_key(&self, request: &Req, by: &KeyBy, sink: &mut impl Hasher) -> bool;
+impl Display for KeyBy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            KeyBy::Ip => f.write_str("ip"),
+            KeyBy::Host => f.write_str("host"),
+            KeyBy::Route => f.write_str("route"),
+            KeyBy::GrpcMethod => f.write_str("grpc_method"),
+            KeyBy::Header(name) => write!(f, "header:{name}"),
+            KeyBy::Cookie(name) => write!(f, "cookie:{name}"),
+            KeyBy::Query(name) => write!(f, "query:{name}"),
+            KeyBy::Param(name) => write!(f, "param:{name}"),
+            KeyBy::Custom(name) => write!(f, "custom:{name}"),
+            KeyBy::All(parts) => {
+                f.write_str(&parts.iter().map(KeyBy::to_string).collect::<Vec<_>>().join("+"))
+            }
+        }
+    }
 }
 
-impl<Req, K: Hash, F: Fn(&Req) -> Option<K> + Clone> Keys<Req> for F {
+crate::text_field!(
+    KeyBy,
+    r#"one of "ip" "host" "route" "grpc_method" "header:NAME" "cookie:NAME" "query:NAME" "param:NAME" "custom:NAME", or several joined by "+""#,
+    KeyBy::named
+);
+
+/// A key's value. Short ones take no allocation.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct KeyText(SmallVec<[u8; 64]>);
+
+impl KeyText {
+    /// Appends `bytes`.
     #[inline]
-    fn write_key(&self, request: &Req, _: &KeyBy, sink: &mut impl Hasher) -> bool {
-        self(request).map(|key| key.hash(sink)).is_some()
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    /// Appends an IPv4 address, or the first address of an IPv6 address's network of `prefix` bits.
+    #[inline]
+    pub fn push_address(&mut self, address: IpAddr, prefix: u32) {
+        match address.to_canonical() {
+            // `Display` would take longer than all the rest of a decision.
+            IpAddr::V4(address) => {
+                let (mut text, mut length) = ([0; 16], 0);
+                for octet in address.octets() {
+                    let digits =
+                        [b'0' + octet / 100, b'0' + octet / 10 % 10, b'0' + octet % 10, b'.'];
+                    let unused = u32::from(octet < 100) + u32::from(octet < 10);
+                    text[length..length + 4].copy_from_slice(
+                        &(u32::from_le_bytes(digits) >> (8 * unused)).to_le_bytes(),
+                    );
+                    length += 4 - unused as usize;
+                }
+                self.push(&text[..length - 1]);
+            }
+            IpAddr::V6(address) => {
+                let mask = !u128::MAX.checked_shr(prefix).unwrap_or(0);
+                let _ = write!(self, "{}", Ipv6Addr::from(u128::from(address) & mask));
+            }
+        }
+    }
+
+    /// The text.
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Write for KeyText {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push(text.as_bytes());
+        Ok(())
+    }
+}
+
+/// Keys can be secrets, so this does not show it.
+impl fmt::Debug for KeyText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("KeyText")
+    }
+}
+
+/// Finds a request's key. A closure `Fn(&Req) -> Option<impl Display>` is one, and ignores `by`.
+pub trait Keys<Req>: Clone {
+    /// Appends the key to `text`. Returns false if the request has none. `template` is the rule's
+    /// own path pattern, if the request matched one.
+    fn write_key(
+        &self,
+        request: &Req,
+        by: &KeyBy,
+        template: Option<&str>,
+        text: &mut KeyText,
+    ) -> bool;
+
+    /// The request's path, if requests have one.
+    #[inline]
+    fn path<'a>(&self, _request: &'a Req) -> Option<&'a str> {
+        None
+    }
+
+    /// The caller's address, if it is known.
+    #[inline]
+    fn address(&self, _request: &Req) -> Option<IpAddr> {
+        None
+    }
+
+    /// How many tokens the request takes.
+    #[inline]
+    fn cost(&self, _request: &Req) -> u32 {
+        1
+    }
+}
+
+impl<Req, K: Display, F: Fn(&Req) -> Option<K> + Clone> Keys<Req> for F {
+    #[inline]
+    fn write_key(&self, request: &Req, _: &KeyBy, _: Option<&str>, text: &mut KeyText) -> bool {
+        self(request).is_some_and(|key| write!(text, "{key}").is_ok())
     }
 }
 
@@ -53,7 +185,7 @@ pub struct NoKeys;
 
 impl<Req> Keys<Req> for NoKeys {
     #[inline]
-    fn write_key(&self, _: &Req, _: &KeyBy, _: &mut impl Hasher) -> bool {
+    fn write_key(&self, _: &Req, _: &KeyBy, _: Option<&str>, _: &mut KeyText) -> bool {
         false
     }
 }

@@ -14,6 +14,8 @@ mod health;
 pub mod key;
 pub mod key_map;
 pub mod meter;
+mod network;
+mod path;
 mod priority;
 pub mod protocol;
 mod publisher;
@@ -33,9 +35,11 @@ pub use health::{
     Signal, Status,
 };
 pub use metrics;
+pub use network::{Network, NetworkSet};
+pub use path::PathPattern;
 pub use priority::{Pressure, Prioritize, Priority};
 pub use protocol::Plain;
-pub use rejection::{Rejection, RejectionKind};
+pub use rejection::{QuotaPolicy, Rejection, RejectionKind};
 pub use report::{Report, report};
-pub use settings::{Percent, Rate, SettingError, Size, Tuned};
+pub use settings::{Percent, Rate, Secret, SettingError, Size, Tuned};
 pub use verdict::{FailureKind, Outcome, Verdict};

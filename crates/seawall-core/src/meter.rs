@@ -56,6 +56,8 @@ events! {
     Opened = "opened",
     /// A call or job went ahead because it had been deferred for the longest time allowed.
     Overdue = "overdue",
+    /// A shared limit decided without its store.
+    Unshared = "unshared",
     /// A full key table forgot a key that still had state.
     KeyEvicted = "key_evicted",
     /// A key found no room in the table, and used the state that all such keys share.

@@ -12,6 +12,8 @@ use crate::{FailureKind, Verdict};
 pub enum RejectionKind {
     /// A quota is used up.
     RateLimited,
+    /// An access list or a ban keeps the caller out.
+    Denied,
     /// The concurrency limit and its queue are full, or the wait ran out.
     BulkheadFull,
     /// There is more load than capacity.
@@ -44,6 +46,7 @@ impl RejectionKind {
     pub fn describe(self) -> &'static str {
         match self {
             Self::RateLimited => "the rate limit is exceeded",
+            Self::Denied => "access is denied",
             Self::BulkheadFull => "too many calls are in progress",
             Self::Shed => "the service is overloaded",
             Self::Throttled => "calls are held back while they are being refused",
@@ -58,12 +61,32 @@ impl RejectionKind {
     }
 }
 
+/// A limit, as a caller that exceeds it is told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct QuotaPolicy {
+    /// The limit's name.
+    pub name: Arc<str>,
+    /// How many calls it allows.
+    pub count: u64,
+    /// In how much time. `None` means at once.
+    pub window: Option<Duration>,
+}
+
+impl QuotaPolicy {
+    /// A limit of `count` calls in each `window`.
+    pub fn new(name: Arc<str>, count: u64, window: Option<Duration>) -> QuotaPolicy {
+        QuotaPolicy { name, count, window }
+    }
+}
+
 /// A call that Seawall refused or cut off. [`find`](crate::find) it in any error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
     kind: RejectionKind,
     resource: Arc<str>,
     retry_after: Option<Duration>,
+    policy: Option<Arc<QuotaPolicy>>,
     sent: bool,
     blamed: bool,
 }
@@ -72,13 +95,31 @@ impl Rejection {
     /// A rejection of a request that was not sent.
     pub fn new(kind: RejectionKind, resource: impl Into<Arc<str>>) -> Rejection {
         let blamed = matches!(kind, RejectionKind::Timeout | RejectionKind::Stalled);
-        Rejection { kind, resource: resource.into(), retry_after: None, sent: false, blamed }
+        Rejection {
+            kind,
+            resource: resource.into(),
+            retry_after: None,
+            policy: None,
+            sent: false,
+            blamed,
+        }
     }
 
     /// Says when another try is worthwhile.
     pub fn with_retry_after(mut self, wait: impl Into<Option<Duration>>) -> Rejection {
         self.retry_after = wait.into();
         self
+    }
+
+    /// Says which of this server's limits the caller has exceeded.
+    pub fn with_policy(mut self, policy: Arc<QuotaPolicy>) -> Rejection {
+        self.policy = Some(policy);
+        self
+    }
+
+    /// Which of this server's limits the caller has exceeded, if that is the cause.
+    pub fn policy(&self) -> Option<&QuotaPolicy> {
+        self.policy.as_deref()
     }
 
     /// Says whether the request may have reached the dependency.

@@ -6,7 +6,7 @@
 //! the next clone there takes it back.
 //!
 //! A parked reference keeps the state alive until its slot is needed or the thread ends. Hence a
-//! `Shared` is for small state of fixed size only, and never owns a table, a task or user code.
+//! `Shared` owns only bounded memory, and never a connection, a task or user code.
 
 use std::cell::Cell;
 use std::fmt;

@@ -73,6 +73,8 @@ pub struct Verdict {
     pub caller_error: bool,
     /// How long the dependency asked us to wait.
     pub retry_after: Option<Duration>,
+    /// How long until we have quota again, if the dependency says that ours is spent.
+    pub quota_reset: Option<Duration>,
 }
 
 impl Verdict {
@@ -80,7 +82,15 @@ impl Verdict {
     const fn of(outcome: Outcome) -> Verdict {
         let timed_out = matches!(outcome, Outcome::Failure(FailureKind::Timeout));
         let (transient, caller_error) = (false, false);
-        Verdict { outcome, transient, sent: true, timed_out, caller_error, retry_after: None }
+        Verdict {
+            outcome,
+            transient,
+            sent: true,
+            timed_out,
+            caller_error,
+            retry_after: None,
+            quota_reset: None,
+        }
     }
 
     /// A good answer.
@@ -122,6 +132,11 @@ impl Verdict {
     /// Marks the request as never having reached the dependency's logic.
     pub const fn unsent(self) -> Verdict {
         Verdict { sent: false, ..self }
+    }
+
+    /// Says that our quota is spent for so long.
+    pub const fn quota_spent(self, quota_reset: Option<Duration>) -> Verdict {
+        Verdict { quota_reset, ..self }
     }
 
     /// Sets the wait that the dependency asked for.

@@ -1,37 +1,12 @@
 //! Who is calling.
 
 use std::net::{IpAddr, SocketAddr};
-use std::str::FromStr;
 
 use http::header::{FORWARDED, HeaderName};
 use http::{Extensions, Request};
-use ipnet::IpNet;
+use seawall_core::{Network, NetworkSet};
 
 const X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
-
-/// A network such as `10.0.0.0/8`, or one address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Network(IpNet);
-
-impl Network {
-    /// Whether `address` is in it. An IPv4 address mapped into IPv6 counts as IPv4.
-    pub fn contains(&self, address: IpAddr) -> bool {
-        self.0.contains(&address.to_canonical()) || self.0.contains(&address)
-    }
-}
-
-impl FromStr for Network {
-    type Err = ipnet::AddrParseError;
-
-    fn from_str(text: &str) -> Result<Network, Self::Err> {
-        let address = text.parse::<IpAddr>().map(|address| address.to_canonical().into());
-        address.or_else(|_| text.parse()).map(Network)
-    }
-}
-
-seawall_core::text_field!(Network, r#"an address or a network, such as "10.0.0.0/8""#, |text| {
-    text.parse().ok()
-});
 
 /// The header in which the trusted proxies record whom they serve. Only one is read, because a
 /// proxy passes the other on just as the caller wrote it.
@@ -50,16 +25,24 @@ seawall_core::word_field!(ForwardedHeader {
 });
 
 /// Finds the caller's address. By default that is the peer's, whatever the headers say.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ClientIp {
-    trusted: Vec<Network>,
+    trusted: NetworkSet,
+    pub(crate) ipv6_prefix: u32,
     header: ForwardedHeader,
 }
 
 impl ClientIp {
     /// Believes `header` as far as the `trusted` proxies wrote it.
     pub fn behind(trusted: impl IntoIterator<Item = Network>, header: ForwardedHeader) -> ClientIp {
-        ClientIp { trusted: trusted.into_iter().collect(), header }
+        ClientIp { trusted: trusted.into_iter().collect(), ipv6_prefix: 64, header }
+    }
+
+    /// Counts IPv6 callers by networks of so many bits. The default is 64, as one subscriber has
+    /// at least that many addresses to choose from.
+    #[must_use]
+    pub fn ipv6_prefix(self, ipv6_prefix: u32) -> ClientIp {
+        ClientIp { ipv6_prefix, ..self }
     }
 
     /// The address of the connection's other end: axum's `ConnectInfo<SocketAddr>`, tonic's
@@ -80,7 +63,7 @@ impl ClientIp {
     /// Whether `address` is one of the trusted proxies.
     #[inline]
     pub fn trusts(&self, address: IpAddr) -> bool {
-        self.trusted.iter().any(|network| network.contains(address))
+        !self.trusted.is_empty() && self.trusted.contains(address)
     }
 
     /// The nearest address that is not a trusted proxy's. At a hop that cannot be read, it is
@@ -106,6 +89,12 @@ impl ClientIp {
             }
         }
         nearest
+    }
+}
+
+impl Default for ClientIp {
+    fn default() -> ClientIp {
+        ClientIp::behind([], ForwardedHeader::default())
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) const OK: u16 = 0;
 pub(crate) const CANCELLED: u16 = 1;
 pub(crate) const UNKNOWN: u16 = 2;
 pub(crate) const DEADLINE_EXCEEDED: u16 = 4;
+pub(crate) const PERMISSION_DENIED: u16 = 7;
 pub(crate) const RESOURCE_EXHAUSTED: u16 = 8;
 pub(crate) const INTERNAL: u16 = 13;
 pub(crate) const UNAVAILABLE: u16 = 14;

@@ -1,42 +1,199 @@
 //! The keys that rules can name in an HTTP request.
 
-use std::hash::Hasher;
+use std::borrow::Cow;
+use std::fmt::{self, Display, Write};
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use http::Request;
 use http::header::{COOKIE, HOST};
-use seawall_core::key::{KeyBy, Keys};
+use seawall_core::key::{KeyBy, KeyText, Keys};
 use seawall_core::shareable;
 use seawall_core::shared::Shared;
 
-use crate::ClientIp;
+use crate::{ClientIp, Head, grpc};
+
+/// A request extension: how many tokens of each rate limit this request takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost(pub u32);
 
 /// Finds a rule's `key` in an HTTP or gRPC request.
-#[derive(Clone, Debug)]
-pub struct HttpKeys(Shared<State>);
+///
+/// A value that is empty, or that is given twice and differently, counts as missing: the handler
+/// might read the other one.
+#[derive(Clone)]
+pub struct HttpKeys {
+    state: Shared<State>,
+    functions: Option<Arc<Functions>>,
+}
 
-#[derive(Debug)]
 struct State {
     client_ip: ClientIp,
     logged_no_peer: AtomicBool,
+    logged_no_function: AtomicBool,
 }
 
 shareable!(State);
 
+type KeyFunction = dyn Fn(Head<'_>, &mut KeyText) -> Option<()> + Send + Sync;
+type CostFunction = dyn Fn(Head<'_>) -> u32 + Send + Sync;
+
+#[derive(Clone, Default)]
+struct Functions {
+    keys: Vec<(String, Arc<KeyFunction>)>,
+    cost: Option<Arc<CostFunction>>,
+}
+
+/// The one value among `values`.
+fn sole<T: PartialEq + AsRef<[u8]>>(mut values: impl Iterator<Item = T>) -> Option<T> {
+    let first = values.next().filter(|first| !first.as_ref().is_empty())?;
+    values.all(|other| other == first).then_some(first)
+}
+
+/// The template of the axum route that matched, and the whole path that it matched.
+fn matched_route<B>(_request: &Request<B>) -> Option<(&str, &str)> {
+    #[cfg(feature = "axum")]
+    if let Some(template) = _request.extensions().get::<axum::extract::MatchedPath>() {
+        let original = _request.extensions().get::<axum::extract::OriginalUri>();
+        return Some((template.as_str(), original.map_or(_request.uri(), |uri| &uri.0).path()));
+    }
+    None
+}
+
+fn parameter<'a>(name: &str, (template, path): (&str, &'a str)) -> Option<Cow<'a, [u8]>> {
+    let is_it =
+        |segment: &str| segment.strip_prefix('{').and_then(|it| it.strip_suffix('}')) == Some(name);
+    let (_, value) =
+        template.split('/').zip(path.split('/')).find(|(segment, _)| is_it(segment))?;
+    Some(percent_encoding::percent_decode_str(value).into())
+}
+
 impl HttpKeys {
     /// Keys for which `client_ip` says who is calling.
     pub fn new(client_ip: ClientIp) -> HttpKeys {
-        HttpKeys(Shared::new(State { client_ip, logged_no_peer: AtomicBool::new(false) }))
+        let (logged_no_peer, logged_no_function) = Default::default();
+        HttpKeys {
+            state: Shared::new(State { client_ip, logged_no_peer, logged_no_function }),
+            functions: None,
+        }
+    }
+
+    /// Has `function` find the key `custom:NAME`.
+    #[must_use]
+    pub fn key<T: Display>(
+        mut self,
+        name: &str,
+        function: impl Fn(Head<'_>) -> Option<T> + Send + Sync + 'static,
+    ) -> HttpKeys {
+        let write =
+            move |head: Head<'_>, text: &mut KeyText| write!(text, "{}", function(head)?).ok();
+        Arc::make_mut(self.functions.get_or_insert_default())
+            .keys
+            .push((name.into(), Arc::new(write)));
+        self
+    }
+
+    /// Has `function` say how many tokens a request without a [`Cost`] takes.
+    #[must_use]
+    pub fn costing(
+        mut self,
+        function: impl Fn(Head<'_>) -> u32 + Send + Sync + 'static,
+    ) -> HttpKeys {
+        Arc::make_mut(self.functions.get_or_insert_default()).cost = Some(Arc::new(function));
+        self
+    }
+
+    #[inline(never)]
+    fn write_other<B>(
+        &self,
+        request: &Request<B>,
+        by: &KeyBy,
+        template: Option<&str>,
+        text: &mut KeyText,
+    ) -> Option<()> {
+        let (uri, headers) = (request.uri(), request.headers());
+        match by {
+            KeyBy::Ip => self.write_key(request, by, template, text).then_some(())?,
+            KeyBy::Host => {
+                let authority = uri.authority().map(|it| it.as_str().as_bytes());
+                let host = authority.or_else(|| Some(headers.get(HOST)?.as_bytes()))?;
+                let after_credentials = host.rsplit(|&byte| byte == b'@').next()?;
+                after_credentials.iter().for_each(|byte| text.push(&[byte.to_ascii_lowercase()]));
+            }
+            KeyBy::Route => {
+                text.push(matched_route(request).map(|route| route.0).or(template)?.as_bytes())
+            }
+            KeyBy::GrpcMethod => text.push(grpc::is_grpc(headers).then(|| uri.path())?.as_bytes()),
+            KeyBy::Header(name) => {
+                text.push(sole(headers.get_all(name).iter().map(|it| it.as_bytes()))?)
+            }
+            KeyBy::Cookie(name) => {
+                let pairs = headers
+                    .get_all(COOKIE)
+                    .iter()
+                    .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+                let values = pairs.filter_map(|pair| {
+                    pair.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
+                });
+                text.push(sole(values)?);
+            }
+            KeyBy::Query(name) => {
+                let pairs = form_urlencoded::parse(uri.query()?.as_bytes());
+                text.push(
+                    sole(pairs.filter(|pair| pair.0 == *name).map(|pair| pair.1.into_owned()))?
+                        .as_bytes(),
+                );
+            }
+            KeyBy::Param(name) => {
+                let routes = template
+                    .map(|template| (template, uri.path()))
+                    .into_iter()
+                    .chain(matched_route(request));
+                text.push(&routes.filter_map(|route| parameter(name, route)).next()?);
+            }
+            KeyBy::Custom(name) => {
+                let mut functions = self.functions.iter().flat_map(|functions| &functions.keys);
+                let Some((_, function)) = functions.rfind(|function| function.0 == *name) else {
+                    return self.log_no_function(name);
+                };
+                function(request.into(), text)?;
+            }
+            KeyBy::All(parts) => {
+                for (index, part) in parts.iter().enumerate() {
+                    let mut value = KeyText::default();
+                    self.write_other(request, part, template, &mut value)?;
+                    text.push(&b"|"[..index.min(1)]);
+                    // Escaped, so that no two combinations read the same.
+                    for &byte in value.as_bytes() {
+                        text.push(&[b'\\', byte][usize::from(!b"|\\".contains(&byte))..]);
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    #[cold]
+    fn log_no_function(&self, name: &str) -> Option<()> {
+        if !self.state.logged_no_function.swap(true, Relaxed) {
+            tracing::error!(
+                target: "seawall",
+                key = name,
+                "a rule names a custom key that the program has not given with `.key(NAME, function)`, \
+                 so every request lacks it"
+            );
+        }
+        None
     }
 
     #[cold]
     fn log_no_peer(&self) {
-        if !self.0.logged_no_peer.swap(true, Relaxed) {
+        if !self.state.logged_no_peer.swap(true, Relaxed) {
             tracing::error!(
                 target: "seawall",
-                "a rule is keyed by IP, but requests carry no peer address, so all callers share \
-                 one quota. With axum, serve \
+                "a rule needs the caller's IP, but requests carry no peer address, so all callers \
+                 count as one. With axum, serve \
                  `app.into_make_service_with_connect_info::<SocketAddr>()`. With hyper, insert \
                  the peer's `SocketAddr` into each request's extensions."
             );
@@ -52,38 +209,45 @@ impl Default for HttpKeys {
 
 impl<B> Keys<Request<B>> for HttpKeys {
     #[inline]
-    fn write_key(&self, request: &Request<B>, by: &KeyBy, sink: &mut impl Hasher) -> bool {
+    fn write_key(
+        &self,
+        request: &Request<B>,
+        by: &KeyBy,
+        template: Option<&str>,
+        text: &mut KeyText,
+    ) -> bool {
         match by {
-            KeyBy::Ip => match self.0.client_ip.of(request) {
-                Some(IpAddr::V4(address)) => sink.write(&address.octets()),
-                // One subscriber has a whole /64 to choose addresses from.
-                Some(IpAddr::V6(address)) => sink.write(&address.octets()[..8]),
-                None => {
-                    self.log_no_peer();
-                    return false;
-                }
-            },
-            KeyBy::Header(name) => {
-                let Some(value) = request.headers().get(name) else { return false };
-                sink.write(value.as_bytes());
-            }
-            KeyBy::Cookie(name) => {
-                let lines = request.headers().get_all(COOKIE).into_iter();
-                let mut pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
-                let value = pairs.find_map(|pair| {
-                    pair.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
-                });
-                let Some(value) = value else { return false };
-                sink.write(value);
-            }
-            KeyBy::Host => {
-                let authority = request.uri().authority().map(|it| it.as_str().as_bytes());
-                let header = || request.headers().get(HOST).map(|it| it.as_bytes());
-                let Some(host) = authority.or_else(header) else { return false };
-                let after_credentials = host.iter().rev().take_while(|&&byte| byte != b'@');
-                after_credentials.for_each(|byte| sink.write_u8(byte.to_ascii_lowercase()));
-            }
+            KeyBy::Ip => self
+                .address(request)
+                .map(|it| text.push_address(it, self.state.client_ip.ipv6_prefix)),
+            _ => self.write_other(request, by, template, text),
         }
-        true
+        .is_some()
+    }
+
+    #[inline]
+    fn path<'a>(&self, request: &'a Request<B>) -> Option<&'a str> {
+        Some(request.uri().path())
+    }
+
+    #[inline]
+    fn address(&self, request: &Request<B>) -> Option<IpAddr> {
+        let address = self.state.client_ip.of(request);
+        if address.is_none() {
+            self.log_no_peer();
+        }
+        address
+    }
+
+    #[inline]
+    fn cost(&self, request: &Request<B>) -> u32 {
+        let by_function = || Some(self.functions.as_ref()?.cost.as_ref()?(request.into()));
+        request.extensions().get::<Cost>().map(|cost| cost.0).or_else(by_function).unwrap_or(1)
+    }
+}
+
+impl fmt::Debug for HttpKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("HttpKeys").field(&self.state.client_ip).finish()
     }
 }

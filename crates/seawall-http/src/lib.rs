@@ -32,20 +32,22 @@ mod health;
 mod keys;
 mod priority;
 mod protocol;
+mod quota;
 mod replay;
 pub mod respond;
 pub mod status;
 
 pub use classify::Answer;
-pub use client_ip::{ClientIp, ForwardedHeader, Network};
+pub use client_ip::{ClientIp, ForwardedHeader};
 pub use deadline::Total;
 pub use error::Error;
 #[cfg(feature = "tonic")]
 pub use health::GrpcHealth;
 pub use health::HealthEndpoints;
-pub use keys::HttpKeys;
+pub use keys::{Cost, HttpKeys};
 pub use priority::{Head, Priorities, PrioritySettings};
-pub use protocol::{Http, Idempotent, PathPattern};
+pub use protocol::{Http, Idempotent};
+pub use quota::QuotaHeaders;
 pub use replay::KeptRequest;
 pub use respond::{RespondLayer, RespondSettings};
 pub use status::GrpcStatusLayer;

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use http::header::{HeaderMap, HeaderName, USER_AGENT};
 use http::{Extensions, Method, Request, Uri};
 use seawall_core::shared::Shared;
-use seawall_core::{Prioritize, Priority, SettingError, settings, shareable};
+use seawall_core::{
+    Network, NetworkSet, PathPattern, Prioritize, Priority, SettingError, settings, shareable,
+};
 
-use crate::{ClientIp, Network, PathPattern};
+use crate::ClientIp;
 
 pub(crate) const HEADER: HeaderName = HeaderName::from_static("x-request-priority");
 const PROBES: [&str; 5] = ["/livez", "/readyz", "/healthz", "/health", "/grpc.health.v1.Health/*"];
@@ -74,7 +76,12 @@ impl PrioritySettings {
     }
 }
 
-shareable!(PrioritySettings);
+struct State {
+    rules: PrioritySettings,
+    trusted: NetworkSet,
+}
+
+shareable!(State);
 
 /// A request without its body, as the user's functions see it.
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +112,7 @@ type Chooser = dyn Fn(Head<'_>) -> Option<Priority> + Send + Sync;
 /// The header is always removed, so that a stranger's claim is never passed on.
 #[derive(Clone)]
 pub struct Priorities {
-    settings: Shared<PrioritySettings>,
+    settings: Shared<State>,
     function: Option<Arc<Chooser>>,
 }
 
@@ -113,7 +120,8 @@ impl Priorities {
     /// Priorities by `settings`.
     pub fn new(settings: PrioritySettings) -> Result<Priorities, SettingError> {
         settings.validate()?;
-        Ok(Priorities { settings: Shared::new(settings), function: None })
+        let trusted = settings.trusted_peers.iter().copied().collect();
+        Ok(Priorities { settings: Shared::new(State { rules: settings, trusted }), function: None })
     }
 
     /// Asks `function` too.
@@ -130,13 +138,13 @@ impl<B> Prioritize<Request<B>> for Priorities {
     #[inline]
     fn priority(&self, request: &mut Request<B>) -> Option<Priority> {
         let claim = request.headers_mut().remove(HEADER);
-        let (settings, path) = (&*self.settings, request.uri().path());
+        let (settings, path) = (&self.settings.rules, request.uri().path());
         if settings.probes.iter().any(|probe| probe.matches(path)) {
             return Some(Priority::Probe);
         }
         let claimed = || {
             let (claim, peer) = (claim?, ClientIp::peer(request.extensions())?);
-            settings.trusted_peers.iter().find(|network| network.contains(peer))?;
+            self.settings.trusted.contains(peer).then_some(())?;
             Priority::named(claim.to_str().ok()?.trim())
         };
         (self.function.as_ref().and_then(|function| function((&*request).into())))
@@ -148,6 +156,6 @@ impl<B> Prioritize<Request<B>> for Priorities {
 
 impl fmt::Debug for Priorities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.settings.fmt(f)
+        self.settings.rules.fmt(f)
     }
 }

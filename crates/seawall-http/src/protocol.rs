@@ -10,7 +10,7 @@ use http::{Request, Response, StatusCode};
 use http_body::Body;
 use http_body_util::{Either, Empty};
 use seawall_core::protocol::{Follower, Protocol, Substitute};
-use seawall_core::{BoxError, Verdict};
+use seawall_core::{BoxError, PathPattern, Verdict};
 
 use crate::body::Followed;
 use crate::classify::{Answer, classify_error};
@@ -18,42 +18,6 @@ use crate::classify::{Answer, classify_error};
 /// A request extension that declares this one request safe to repeat.
 #[derive(Clone, Copy, Debug)]
 pub struct Idempotent;
-
-/// A request path, or with a final `*`, every path that starts so. A gRPC method's path is
-/// `/package.Service/Method`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PathPattern(String);
-
-impl PathPattern {
-    /// Whether `path` is one of those meant.
-    #[inline]
-    pub fn matches(&self, path: &str) -> bool {
-        self.0.strip_suffix('*').map_or(self.0 == path, |prefix| path.starts_with(prefix))
-    }
-
-    /// Greater for a pattern that says more. An exact path outranks every prefix.
-    pub(crate) fn precision(&self) -> usize {
-        if self.0.ends_with('*') { self.0.len() } else { usize::MAX }
-    }
-
-    /// Checks that it can match anything.
-    pub fn validate(&self, field: &str) -> Result<(), seawall_core::SettingError> {
-        let is_valid = self.0 == "*"
-            || (self.0.starts_with('/') && !self.0.trim_end_matches('*').contains(['*', '?']));
-        let problem = format!("{:?} must start with / and may have a * only at its end", self.0);
-        seawall_core::SettingError::require(is_valid, field, &problem)
-    }
-}
-
-impl From<&str> for PathPattern {
-    fn from(pattern: &str) -> PathPattern {
-        PathPattern(pattern.into())
-    }
-}
-
-seawall_core::text_field!(PathPattern, r#"a path, such as "/search" or "/shop.Stock/*""#, |text| {
-    Some(text.into())
-});
 
 /// The protocol of HTTP and gRPC services.
 ///
@@ -87,6 +51,7 @@ struct Choices {
     answers: Option<Arc<AnswerClassifier>>,
     errors: Option<Arc<ErrorClassifier>>,
     idempotent: Vec<PathPattern>,
+    reads_quotas: bool,
 }
 
 impl Http {
@@ -126,6 +91,14 @@ impl Http {
         self
     }
 
+    /// Also reads the rate-limit headers of good answers, for a rate limit that obeys them. A 429
+    /// is read in any case.
+    #[must_use]
+    pub fn reading_quotas(mut self) -> Http {
+        self.choices().reads_quotas = true;
+        self
+    }
+
     fn choices(&mut self) -> &mut Choices {
         Arc::make_mut(self.0.get_or_insert_default())
     }
@@ -133,8 +106,11 @@ impl Http {
     #[inline(always)]
     pub(crate) fn judge(&self, status: StatusCode, headers: &HeaderMap) -> Verdict {
         let answer = Answer { status, headers };
-        let chosen = self.0.as_ref().and_then(|choices| choices.answers.as_ref()?(answer));
-        chosen.unwrap_or_else(|| answer.verdict())
+        let Some(choices) = &self.0 else { return answer.verdict() };
+        let chosen = choices.answers.as_ref().and_then(|classify| classify(answer));
+        let verdict = chosen.unwrap_or_else(|| answer.verdict());
+        let is_unsaid = choices.reads_quotas && verdict.quota_reset.is_none();
+        if is_unsaid { verdict.quota_spent(crate::quota::spent_for(headers)) } else { verdict }
     }
 
     pub(crate) fn judge_error(&self, error: &(dyn Error + 'static)) -> Verdict {

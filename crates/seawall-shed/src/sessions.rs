@@ -41,7 +41,7 @@ impl Sessions {
     ) -> Visit {
         let key = self.table.key_of(keys, request, &self.by);
         let renew = |lapses: &mut Tick| (now < *lapses).then(|| *lapses = now + self.idle);
-        let is_established = key.and_then(|key| self.table.existing(key, renew)?).is_some();
+        let is_established = key.and_then(|key| self.table.existing(Some(key), renew)?).is_some();
         Visit {
             is_established,
             newcomer: key.filter(|_| !is_established).map(|key| (self.clone(), key)),
@@ -57,6 +57,6 @@ impl Visit {
             |&lapses: &Tick| if lapses <= now { Worth::Idle } else { Worth::Active(lapses.0) };
         sessions
             .table
-            .with(Some(key), Tick::default, worth, |lapses| *lapses = now + sessions.idle);
+            .with(&mut Some(key), Tick::default, worth, |lapses| *lapses = now + sessions.idle);
     }
 }

@@ -7,6 +7,7 @@ use seawall_core::{Registry, SettingError, Side};
 use seawall_defer::{Defer, DeferSettings, Scheduler};
 use seawall_guard::Guard;
 use seawall_http::HealthEndpoints;
+use seawall_rate_limit::Sharing;
 
 use crate::{Client, GuardLayer, Rules, RulesError, ServerLayer};
 
@@ -21,6 +22,7 @@ pub struct Seawall(Arc<Inner>);
 struct Inner {
     registry: Registry,
     rules: Rules,
+    sharing: Option<Sharing>,
     clients: Named<Client>,
     servers: Named<ServerLayer>,
 }
@@ -53,7 +55,9 @@ impl Seawall {
     /// Protection by `rules`.
     pub fn from_rules(rules: Rules) -> Result<Seawall, RulesError> {
         rules.validate()?;
-        Ok(Seawall(Arc::new(Inner { rules, ..Inner::default() })))
+        let registry = Registry::new();
+        let sharing = rules.sharing(&registry)?;
+        Ok(Seawall(Arc::new(Inner { registry, rules, sharing, ..Inner::default() })))
     }
 
     /// Protection by the rules in the TOML `text`.
@@ -73,22 +77,24 @@ impl Seawall {
 
     /// The layer for the axum, tonic or hyper server called `name`.
     pub fn server(&self, name: &str) -> ServerLayer {
-        let Inner { registry, rules, servers, .. } = &*self.0;
+        let Inner { registry, rules, sharing, servers, .. } = &*self.0;
         servers.get(name, || {
             ServerLayer::new(
                 registry.server(name),
                 &rules.server.get(name).cloned().unwrap_or_default(),
+                sharing.as_ref(),
             )
         })
     }
 
     /// The protection of calls to the dependency called `name`.
     pub fn client(&self, name: &str) -> Client {
-        let Inner { registry, rules, clients, .. } = &*self.0;
+        let Inner { registry, rules, sharing, clients, .. } = &*self.0;
         clients.get(name, || {
             Client::new(
                 registry.resource(name),
                 &rules.client.get(name).cloned().unwrap_or_default(),
+                sharing.as_ref(),
             )
         })
     }

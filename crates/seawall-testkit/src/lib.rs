@@ -9,6 +9,8 @@ mod body;
 mod contract;
 mod hosts;
 mod mock;
+#[cfg(feature = "redis-server")]
+mod redis_server;
 
 use std::future::Future;
 use std::pin::Pin;
@@ -21,6 +23,8 @@ pub use body::{Script, ScriptedBody};
 pub use contract::{Contract, Sole, check_back_pressure};
 pub use hosts::fits_hosts;
 pub use mock::{Ask, Mock};
+#[cfg(feature = "redis-server")]
+pub use redis_server::RedisServer;
 
 /// So many milliseconds.
 pub const fn ms(millis: u64) -> Duration {

@@ -24,12 +24,13 @@
 
 #![forbid(unsafe_code)]
 
-pub use seawall_core::key::{KeyBy, Keys};
+pub use seawall_core::key::{KeyBy, KeyText, Keys, NoKeys};
 pub use seawall_core::meter::{Event, StageSnapshot};
 pub use seawall_core::{
-    BoxError, Change, Changes, Check, FailureKind, Health, Outcome, Percent, Plain, Pressure,
-    Priority, Rate, Registry, Rejection, RejectionKind, Report, Resource, ResourceSnapshot,
-    SettingError, Side, Signal, Size, Status, Tuned, Verdict, find, metrics,
+    BoxError, Change, Changes, Check, FailureKind, Health, Network, Outcome, PathPattern, Percent,
+    Plain, Pressure, Priority, QuotaPolicy, Rate, Registry, Rejection, RejectionKind, Report,
+    Resource, ResourceSnapshot, Secret, SettingError, Side, Signal, Size, Status, Tuned, Verdict,
+    find, metrics,
 };
 
 #[doc(inline)]
@@ -59,6 +60,8 @@ pub use seawall_guard as guard;
 pub use seawall_http::{self as http, Error, Http};
 #[cfg(feature = "rate-limit")]
 pub use seawall_rate_limit as rate_limit;
+#[cfg(feature = "redis")]
+pub use seawall_redis as redis;
 #[cfg(feature = "retry")]
 pub use seawall_retry as retry;
 #[cfg(feature = "shed")]

@@ -8,7 +8,7 @@ mod units;
 use std::fmt;
 use std::time::Duration;
 
-pub use units::{Percent, Rate, Size};
+pub use units::{Percent, Rate, Secret, Size};
 
 /// A setting whose default behaves more gently than the same value would if the user set it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

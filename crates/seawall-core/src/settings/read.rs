@@ -24,6 +24,11 @@ pub trait Field: Sized {
     fn turned_on() -> Option<Self> {
         None
     }
+
+    /// What `false` stands for there.
+    fn turned_off() -> Option<Self> {
+        None
+    }
 }
 
 macro_rules! plain_fields {
@@ -36,7 +41,21 @@ macro_rules! plain_fields {
     )*};
 }
 
-plain_fields!(bool, f64, String);
+plain_fields!(f64, String);
+
+impl Field for bool {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        bool::deserialize(input)
+    }
+
+    fn turned_on() -> Option<bool> {
+        Some(true)
+    }
+
+    fn turned_off() -> Option<bool> {
+        Some(false)
+    }
+}
 
 impl Field for u32 {
     fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -200,7 +219,8 @@ impl<T: Field> Field for Option<T> {
             Tuned::Default => T::turned_on()
                 .map(Some)
                 .ok_or_else(|| Error::custom("cannot be just true, so give a value or false")),
-            tuned => Ok(tuned.set()),
+            Tuned::Off => Ok(T::turned_off()),
+            Tuned::Set(value) => Ok(Some(value)),
         }
     }
 }

@@ -69,3 +69,28 @@ impl Rate {
         SettingError::require(!self.period.is_zero(), field, "needs a period longer than zero")
     }
 }
+
+/// Text that is never shown, such as a password or an API key.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    /// The text.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<T: Into<String>> From<T> for Secret {
+    fn from(text: T) -> Secret {
+        Secret(text.into())
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret")
+    }
+}
+
+crate::text_field!(Secret, "text in quotes", |text| Some(text.into()));

@@ -47,7 +47,11 @@ impl Answer<'_> {
 
 fn http_verdict(status: StatusCode, headers: &HeaderMap) -> Verdict {
     match status.as_u16() {
-        408 | 429 => Verdict::ignored().transient().after(retry_after(headers)),
+        408 => Verdict::ignored().transient().after(retry_after(headers)),
+        429 => {
+            let wait = retry_after(headers).or_else(|| crate::quota::spent_for(headers));
+            Verdict::ignored().transient().after(wait).quota_spent(wait)
+        }
         // Any caller can bring about 501 and 505, so they must not open a breaker for all.
         400..=499 | 501 | 505 => Verdict::caller_error(),
         502 => Verdict::failure(FailureKind::Unavailable).transient().after(retry_after(headers)),
@@ -68,7 +72,9 @@ fn grpc_verdict(code: u16, pushback: Option<&[u8]>) -> Verdict {
         grpc::OK => Verdict::success(),
         grpc::CANCELLED => Verdict::cancelled(),
         grpc::DEADLINE_EXCEEDED => Verdict::failure(FailureKind::Timeout),
-        grpc::RESOURCE_EXHAUSTED if wait.is_some() => Verdict::ignored().transient(),
+        grpc::RESOURCE_EXHAUSTED if wait.is_some() => {
+            Verdict::ignored().transient().quota_spent(wait.filter(|&wait| wait != Duration::MAX))
+        }
         grpc::RESOURCE_EXHAUSTED => Verdict::ignored(),
         grpc::UNAVAILABLE if wait.is_some() => Verdict::overload(),
         grpc::UNAVAILABLE => Verdict::failure(FailureKind::Unavailable).transient(),
@@ -84,8 +90,11 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     if let Some(seconds) = digits(text.as_bytes()) {
         return Some(Duration::from_secs(seconds));
     }
-    // The server's own `Date` makes the wait independent of our clock.
-    let date = |text: &str| httpdate::parse_http_date(text).ok();
-    let sent = headers.get(http::header::DATE).and_then(|value| date(value.to_str().ok()?));
-    Some(date(text)?.duration_since(sent.unwrap_or_else(SystemTime::now)).unwrap_or_default())
+    Some(httpdate::parse_http_date(text).ok()?.duration_since(sent_at(headers)).unwrap_or_default())
+}
+
+/// The server's own `Date` makes a wait independent of our clock.
+pub(crate) fn sent_at(headers: &HeaderMap) -> SystemTime {
+    let date = headers.get(http::header::DATE).and_then(|value| value.to_str().ok());
+    date.and_then(|text| httpdate::parse_http_date(text).ok()).unwrap_or_else(SystemTime::now)
 }

@@ -21,6 +21,7 @@ const USUAL_WAIT: Duration = Duration::from_secs(1);
 fn statuses(kind: RejectionKind, layer: &RespondLayer) -> (StatusCode, u16) {
     match kind {
         RejectionKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, grpc::RESOURCE_EXHAUSTED),
+        RejectionKind::Denied => (StatusCode::FORBIDDEN, grpc::PERMISSION_DENIED),
         RejectionKind::DependencyDown => (layer.guard_status, grpc::UNAVAILABLE),
         RejectionKind::UploadStalled => (StatusCode::REQUEST_TIMEOUT, grpc::DEADLINE_EXCEEDED),
         kind if kind.is_timeout() => (layer.timeout_status, grpc::DEADLINE_EXCEEDED),
@@ -29,10 +30,11 @@ fn statuses(kind: RejectionKind, layer: &RespondLayer) -> (StatusCode, u16) {
 }
 
 /// When to come back, in whole `unit`s, rounded up and never zero.
-fn wait_in(rejection: &Rejection, unit: Duration) -> Option<HeaderValue> {
+fn wait_in(rejection: &Rejection, unit: Duration) -> Option<u32> {
     let wait = rejection.retry_after().unwrap_or(USUAL_WAIT);
     let units = wait.as_nanos().div_ceil(unit.as_nanos()).clamp(1, i32::MAX as u128);
-    (!rejection.kind().is_timeout()).then(|| HeaderValue::from(units as u32))
+    let kind = rejection.kind();
+    (!kind.is_timeout() && kind != RejectionKind::Denied).then_some(units as u32)
 }
 
 /// The gRPC status of a rejection, or of an internal error, as headers or trailers.
@@ -44,7 +46,7 @@ pub(crate) fn grpc_fields(rejection: Option<&Rejection>) -> HeaderMap {
     fields.insert(grpc::STATUS, code.into());
     fields.insert(grpc::MESSAGE, HeaderValue::from_static(message));
     if let Some(wait) = rejection.and_then(|it| wait_in(it, Duration::from_millis(1))) {
-        fields.insert(grpc::PUSHBACK, wait);
+        fields.insert(grpc::PUSHBACK, wait.into());
     }
     fields
 }
@@ -74,10 +76,12 @@ fn grpc_response(
 }
 
 fn problem(
-    status: StatusCode,
     rejection: Option<&Rejection>,
     dependency: Option<&str>,
+    layer: &RespondLayer,
 ) -> Response<Bytes> {
+    let status =
+        rejection.map_or(StatusCode::INTERNAL_SERVER_ERROR, |it| statuses(it.kind(), layer).0);
     let title = status.canonical_reason().unwrap_or("Error");
     let mut json = format!(r#"{{"title":"{title}","status":{}"#, status.as_u16());
     if let Some(rejection) = rejection {
@@ -94,7 +98,10 @@ fn problem(
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     if let Some(wait) = rejection.and_then(|it| wait_in(it, Duration::from_secs(1))) {
-        headers.insert(RETRY_AFTER, wait);
+        headers.insert(RETRY_AFTER, wait.into());
+        if let Some(policy) = rejection.and_then(Rejection::policy) {
+            layer.quota_headers.write(policy, wait, headers);
+        }
     }
     response
 }
@@ -151,10 +158,7 @@ fn answer(
     let mut response = match content {
         Content::Grpc => grpc_response(rejection, dependency, "application/grpc"),
         Content::GrpcWeb => grpc_response(rejection, dependency, "application/grpc-web+proto"),
-        Content::Events | Content::Other => {
-            let status = rejection.map(|rejection| statuses(rejection.kind(), layer).0);
-            problem(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), rejection, dependency)
-        }
+        Content::Events | Content::Other => problem(rejection, dependency, layer),
     };
     if let Some(rejection) = rejection {
         response.extensions_mut().insert(rejection.clone());

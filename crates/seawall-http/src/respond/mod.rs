@@ -14,6 +14,8 @@ pub(crate) use answer::{grpc_fields, log_unhandled};
 pub use body::ResponseBody;
 pub use service::{Respond, ResponseFuture};
 
+use crate::QuotaHeaders;
+
 settings! {
     /// The settings of a [`RespondLayer`].
     pub struct RespondSettings {
@@ -23,6 +25,8 @@ settings! {
         guard_status: u32 = 503,
         /// Whether a guard's rejection names the dependency that is down. By default it does.
         name_dependency: bool = true,
+        /// The rate-limit headers of a 429. By default, those of drafts 10 and 11.
+        rate_limit_headers: QuotaHeaders = QuotaHeaders::Draft11,
     }
 }
 
@@ -43,6 +47,7 @@ pub struct RespondLayer {
     timeout_status: StatusCode,
     guard_status: StatusCode,
     name_dependency: bool,
+    quota_headers: QuotaHeaders,
 }
 
 impl RespondLayer {
@@ -52,6 +57,7 @@ impl RespondLayer {
             timeout_status: StatusCode::GATEWAY_TIMEOUT,
             guard_status: StatusCode::SERVICE_UNAVAILABLE,
             name_dependency: true,
+            quota_headers: QuotaHeaders::Draft11,
         }
     }
 
@@ -67,6 +73,7 @@ impl RespondLayer {
             timeout_status: status("timeout_status", settings.timeout_status)?,
             guard_status: status("guard_status", settings.guard_status)?,
             name_dependency: settings.name_dependency,
+            quota_headers: settings.rate_limit_headers,
         })
     }
 

@@ -12,10 +12,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 use seawall_breaker::Breaker;
-use seawall_core::{BoxError, Resource, SettingError, Verdict};
+use seawall_core::{BoxError, PathPattern, Resource, SettingError, Verdict};
 use seawall_fallback::{Cause, FallbackService};
 use seawall_http::status::GrpcStatus;
-use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys, PathPattern};
+use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys};
+use seawall_rate_limit::{RateLimit, Sharing};
 use tower_layer::Layer;
 
 use crate::ClientRules;
@@ -41,12 +42,19 @@ pub struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(resource: Resource, rules: &ClientRules) -> Result<Client, SettingError> {
+    pub(crate) fn new(
+        resource: Resource,
+        rules: &ClientRules,
+        sharing: Option<&Sharing>,
+    ) -> Result<Client, SettingError> {
         if rules.critical {
             resource.set_critical(true);
         }
-        let (stages, idempotent) = (Stages::new(resource, rules)?.into(), rules.idempotent.clone());
-        Ok(Client { stages, protocol: Http::new(), idempotent, stand_in: None })
+        let (stages, idempotent) =
+            (Stages::new(resource, rules, sharing)?.into(), rules.idempotent.clone());
+        let protocol =
+            if rules.rate_limit.is_empty() { Http::new() } else { Http::new().reading_quotas() };
+        Ok(Client { stages, protocol, idempotent, stand_in: None })
     }
 
     /// Declares that the service is unready while this dependency is down, for all handles.
@@ -106,6 +114,11 @@ impl Client {
     /// The breaker, unless the rules turn it off or keep one for each key.
     pub fn breaker(&self) -> Option<&Breaker> {
         self.stages.breakers.single()
+    }
+
+    /// The rate limits, if the rules have any.
+    pub fn rate_limit(&self) -> Option<&RateLimit<()>> {
+        self.stages.rate_limit.as_ref()
     }
 
     /// Protects `inner`, a tonic channel or a hyper client. This is [`Layer::layer`], without the

@@ -5,7 +5,7 @@ use seawall_core::admit::{Admit, AdmitLayer};
 use seawall_core::{Resource, SettingError};
 use seawall_fallback::Fallback;
 use seawall_http::HttpKeys;
-use seawall_rate_limit::RateLimit;
+use seawall_rate_limit::{RateLimit, Sharing};
 use seawall_retry::{Retry, RetryService};
 use seawall_shed::{Shed, Throttle};
 use seawall_timeout::attempt::TimeoutService;
@@ -32,7 +32,7 @@ pub(super) struct Stages {
     deadline: Deadline,
     retry: Retry,
     pub(super) breakers: Breakers<()>,
-    rate_limit: Option<RateLimit<()>>,
+    pub(super) rate_limit: Option<RateLimit<()>>,
     throttle: Option<Throttle>,
     shed: Option<Shed<()>>,
     bulkhead: Option<Bulkhead>,
@@ -40,8 +40,13 @@ pub(super) struct Stages {
 }
 
 impl Stages {
-    pub(super) fn new(resource: Resource, rules: &ClientRules) -> Result<Stages, SettingError> {
-        let rate_limit = || RateLimit::keyed(&resource, rules.rate_limit.clone(), ());
+    pub(super) fn new(
+        resource: Resource,
+        rules: &ClientRules,
+        sharing: Option<&Sharing>,
+    ) -> Result<Stages, SettingError> {
+        let rate_limit =
+            || RateLimit::with_store(&resource, rules.effective_rate_limit(), (), sharing);
         Ok(Stages {
             keys: HttpKeys::default(),
             fallback: Fallback::new(&resource, ()),

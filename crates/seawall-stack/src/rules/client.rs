@@ -2,8 +2,7 @@ use std::time::Duration;
 
 use seawall_breaker::BreakerSettings;
 use seawall_bulkhead::BulkheadSettings;
-use seawall_core::{SettingError, Tuned, settings};
-use seawall_http::PathPattern;
+use seawall_core::{PathPattern, SettingError, Tuned, settings};
 use seawall_rate_limit::RateLimitSettings;
 use seawall_retry::RetrySettings;
 use seawall_shed::{ShedSettings, ThrottleSettings};
@@ -80,6 +79,16 @@ impl ClientRules {
         stage("shed", self.shed.as_ref(), ShedSettings::validate)?;
         rate_limits(&self.rate_limit)?;
         stage("bulkhead", self.bulkhead.as_ref(), BulkheadSettings::validate)
+    }
+
+    /// A client waits for its tokens and obeys the dependency, unless the rules say otherwise.
+    pub(crate) fn effective_rate_limit(&self) -> Vec<RateLimitSettings> {
+        let effective = |limit: &RateLimitSettings| {
+            let wait =
+                limit.wait.or(RateLimitSettings::DEFAULT_WAIT).map_or(Tuned::Off, Tuned::Set);
+            limit.clone().wait(wait).obey(limit.obey.unwrap_or(true))
+        };
+        self.rate_limit.iter().map(effective).collect()
     }
 
     fn limits(&self) -> TimeoutRules {

@@ -2,15 +2,17 @@
 
 mod client;
 mod load;
+mod redis;
 mod server;
 
 use std::collections::BTreeMap;
 
-use seawall_core::{SettingError, settings};
-use seawall_rate_limit::RateLimitSettings;
+use seawall_core::{Registry, SettingError, settings};
+use seawall_rate_limit::{RateLimitSettings, Sharing};
 
 pub use client::{ClientRules, TimeoutRules};
 pub use load::RulesError;
+use redis::RedisSettings;
 pub use server::{ServerRules, ServerTimeout};
 
 settings! {
@@ -28,6 +30,8 @@ settings! {
         server: BTreeMap<String, ServerRules> = BTreeMap::new(),
         /// The `[client.NAME]` tables.
         client: BTreeMap<String, ClientRules> = BTreeMap::new(),
+        /// The `[redis]` table, for the rate limits that are `shared`.
+        redis: Option<RedisSettings> = None,
     }
 }
 
@@ -54,7 +58,22 @@ impl Rules {
         for (name, rules) in &self.client {
             rules.validate().map_err(|error| error.within(name).within("client"))?;
         }
-        Ok(())
+        let servers = self.server.values().flat_map(|rules| &rules.rate_limit);
+        let mut limits = servers.chain(self.client.values().flat_map(|rules| &rules.rate_limit));
+        let has_store = self.redis.is_some() || !limits.any(|limit| limit.shared);
+        SettingError::require(
+            has_store,
+            "redis",
+            "must say where Redis is, as a rate limit is `shared`",
+        )?;
+        stage("redis", self.redis.as_ref(), RedisSettings::validate)
+    }
+
+    pub(crate) fn sharing(&self, registry: &Registry) -> Result<Option<Sharing>, SettingError> {
+        self.redis
+            .as_ref()
+            .map(|redis| redis.sharing(registry.resource("rate-limit-store")))
+            .transpose()
     }
 }
 

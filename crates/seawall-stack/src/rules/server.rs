@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use seawall_bulkhead::BulkheadSettings;
-use seawall_core::{SettingError, settings};
-use seawall_http::{ForwardedHeader, Network, PrioritySettings, RespondSettings};
-use seawall_rate_limit::RateLimitSettings;
+use seawall_core::{Network, SettingError, settings};
+use seawall_http::{ForwardedHeader, PrioritySettings, RespondSettings};
+use seawall_rate_limit::{AccessSettings, RateLimitSettings};
 use seawall_shed::ShedSettings;
 use seawall_timeout::DeadlineSettings;
 
@@ -16,6 +16,10 @@ settings! {
         trusted_proxies: Vec<Network> = Vec::new(),
         /// The header that those proxies write. The default is `X-Forwarded-For`.
         forwarded_header: ForwardedHeader = ForwardedHeader::XForwardedFor,
+        /// How many bits of an IPv6 address make one caller. The default is 64.
+        ipv6_prefix: u32 = 64,
+        /// Who may call at all. By default, everybody.
+        access: AccessSettings = AccessSettings::default(),
         /// The statuses that rejections get.
         respond: RespondSettings = RespondSettings::default(),
         /// The server's own time limit. Callers' deadlines apply with or without it.
@@ -44,6 +48,12 @@ settings! {
 impl ServerRules {
     /// Checks that every setting can work.
     pub fn validate(&self) -> Result<(), SettingError> {
+        SettingError::require(
+            (1..=128).contains(&self.ipv6_prefix),
+            "ipv6_prefix",
+            "must be from 1 to 128",
+        )?;
+        stage("access", Some(&self.access), AccessSettings::validate)?;
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
         stage("priority", Some(&self.priority), PrioritySettings::validate)?;

@@ -1,11 +1,14 @@
 //! Rate limits on paused time.
 
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+mod algorithms;
+mod bounds;
+mod keys;
+
 use seawall_core::admit::{Admission, Policy};
 use seawall_core::key::KeyBy;
 use seawall_core::meter::Event;
-use seawall_core::{Rate, Resource};
+use seawall_core::{Plain, Rate, Resource};
+use seawall_http::Http;
 use seawall_rate_limit::*;
 use seawall_testkit::*;
 use tokio::time::advance;
@@ -21,10 +24,34 @@ fn admits<Req>(limit: &impl Policy<Req>, request: Req) -> bool {
 #[tokio::test(start_paused = true)]
 async fn keeps_the_layer_contract() {
     let build = |it: &Resource| RateLimit::new(it, [limit(Rate::per_second(1), 5)]).unwrap();
-    Contract::of(|it| build(it).layer()).exhausted_by(5, Ask::Succeed).check().await;
+    Contract::of(|it| build(it).layer(Plain::new())).exhausted_by(5, Ask::Succeed).check().await;
+    let one_key: fn(&Ask) -> Option<u8> = |_| Some(1);
+    let places = RateLimitSettings::default().concurrency(2).key(KeyBy::Ip);
+    let keyed = |it: &Resource| {
+        RateLimit::keyed(it, [places.clone()], one_key).unwrap().layer(Plain::new())
+    };
+    Contract::of(keyed).exhausted_by(2, Ask::Hang).check().await;
+    let paced = RateLimitSettings::new(Rate::per_second(1000)).algorithm(Algorithm::LeakyBucket);
+    Contract::of(|it| RateLimit::new(it, [paced.clone()]).unwrap().layer(Plain::new()))
+        .check()
+        .await;
+    Contract::of(|it| AccessList::new(it, AccessSettings::default(), one_key).unwrap().layer())
+        .check()
+        .await;
+    fits_hosts(
+        AccessList::new("test", AccessSettings::default(), seawall_core::key::NoKeys)
+            .unwrap()
+            .layer(),
+    )
+    .await;
+
     let limit = build(&"test".into());
-    fits_hosts(limit.layer()).await;
-    check_back_pressure(limit.layer().back_pressure(), async || while admits(&limit, ()) {}).await;
+    fits_hosts(limit.layer(Http::new())).await;
+    check_back_pressure(
+        limit.layer(Plain::new()).back_pressure(),
+        async || while admits(&limit, ()) {},
+    )
+    .await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -71,32 +98,13 @@ async fn a_flood_of_keys_stays_under_the_cap_and_does_not_free_a_limited_key() {
     assert_eq!(resource.snapshot().count("rate_limit", Event::KeyEvicted), 99_001);
 }
 
-#[tokio::main(flavor = "current_thread", start_paused = true)]
-async fn compare(per_second: u32, burst: u32, gaps: Vec<u64>) {
-    let limit = RateLimit::new("test", [limit(Rate::per_second(per_second), burst)]).unwrap();
-    let (full, mut thousandths) = (u64::from(burst) * 1000, u64::from(burst) * 1000);
-    for gap in gaps {
-        advance(ms(gap)).await;
-        thousandths = full.min(thousandths + gap * u64::from(per_second));
-        match limit.admit(&()) {
-            Admission::Reject(rejection) => {
-                let wait = secs(1000 - thousandths) / (1000 * per_second);
-                assert_eq!(rejection.retry_after(), Some(wait));
-            }
-            _ => thousandths = thousandths.checked_sub(1000).expect("admitted without a token"),
-        }
-    }
-}
+const ALGORITHMS: [Algorithm; 4] = [
+    Algorithm::TokenBucket,
+    Algorithm::LeakyBucket,
+    Algorithm::FixedWindow,
+    Algorithm::SlidingWindow,
+];
 
-proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn decides_as_a_plain_bucket_of_tokens_does(
-        per_second in prop::sample::select(vec![1, 4, 10, 50, 125, 1000]),
-        burst in 1..30u32,
-        gaps in prop::collection::vec(prop_oneof![5 => Just(0), 5 => 0..40u64, 1 => 0..3000u64], 0..400),
-    ) {
-        compare(per_second, burst, gaps);
-    }
+fn per_second(count: u32, algorithm: Algorithm) -> RateLimitSettings {
+    RateLimitSettings::new(Rate::per_second(count)).algorithm(algorithm)
 }

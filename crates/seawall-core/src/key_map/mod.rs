@@ -1,0 +1,138 @@
+//! State per key, in bounded memory and with no sweeper.
+
+mod shard;
+
+use std::fmt;
+use std::hash::{BuildHasher, Hasher};
+use std::num::NonZeroU64;
+
+use foldhash::quality::RandomState;
+use parking_lot::Mutex;
+
+use crate::key::{KeyBy, KeyText, Keys};
+use crate::meter::{Event, Meter};
+use shard::Shard;
+
+const MOST_SHARDS: usize = 256;
+/// Small shards fill unevenly, and would forget keys long before the table is full.
+const SMALLEST_SHARD: usize = 1024;
+/// So that an idle table is small, whatever its capacity.
+const USUAL_SHARDS: usize = 64;
+
+/// How much is lost if a key's state is forgotten. Lesser goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Worth {
+    /// Nothing: it is the same as new.
+    Idle,
+    /// Something. Among these, the lowest number goes first.
+    Active(u64),
+    /// The key is being held back, and must not be able to wash itself out.
+    Pinned,
+}
+
+/// A key as a table knows it: a hash under a secret seed, so its size is fixed and its text is
+/// never stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(NonZeroU64);
+
+#[repr(align(64))]
+struct Locked<V>(Mutex<Shard<V>>);
+
+/// A table of at most `capacity` keys. It drops idle ones before it grows.
+///
+/// When it is full, a new key takes the place of the least [`Worth`] among a few entries. If those
+/// are all pinned, it uses the one state that all such keys share. So do requests without a key.
+pub struct KeyMap<V> {
+    shards: Box<[Locked<V>]>,
+    shard_capacity: usize,
+    keyless: Mutex<Option<V>>,
+    seed: RandomState,
+    meter: Meter,
+}
+
+impl<V> KeyMap<V> {
+    /// An empty table, which counts its evictions and overflows in `meter`.
+    pub fn new(capacity: usize, meter: Meter) -> KeyMap<V> {
+        let most = if capacity > 4_000_000 { MOST_SHARDS } else { USUAL_SHARDS };
+        let count = 1 << (capacity / SMALLEST_SHARD).clamp(1, most).ilog2();
+        KeyMap {
+            shards: (0..count).map(|_| Locked(Mutex::new(Shard::new()))).collect(),
+            shard_capacity: (capacity / count).max(1),
+            keyless: Mutex::new(None),
+            seed: RandomState::default(),
+            meter,
+        }
+    }
+
+    /// The key with this `text`.
+    #[inline]
+    pub fn key(&self, text: &[u8]) -> Key {
+        let mut hasher = self.seed.build_hasher();
+        hasher.write(text);
+        Key(NonZeroU64::new(hasher.finish()).unwrap_or(NonZeroU64::MIN))
+    }
+
+    /// The key of `request`, if it has one.
+    #[inline]
+    pub fn key_of<Req>(&self, keys: &impl Keys<Req>, request: &Req, by: &KeyBy) -> Option<Key> {
+        let mut text = KeyText::default();
+        if keys.write_key(request, by, None, &mut text) {
+            return Some(self.key(text.as_bytes()));
+        }
+        self.meter.count(Event::KeyMissing);
+        None
+    }
+
+    #[inline]
+    fn shard(&self, key: Key) -> &Mutex<Shard<V>> {
+        &self.shards[key.0.get() as usize & (self.shards.len() - 1)].0
+    }
+
+    /// Runs `visit` on the state of `key` if it has any, under a lock.
+    pub fn existing<R>(&self, key: Option<Key>, visit: impl FnOnce(&mut V) -> R) -> Option<R> {
+        match key {
+            Some(key) => self.shard(key).lock().get(key).map(visit),
+            None => self.keyless.lock().as_mut().map(visit),
+        }
+    }
+
+    /// Runs `visit` on the state of `key`, under a lock. If the key finds no room, it is set to
+    /// `None`, which stands for the shared state.
+    #[inline]
+    pub fn with<R>(
+        &self,
+        key: &mut Option<Key>,
+        create: impl FnOnce() -> V,
+        worth: impl Fn(&V) -> Worth,
+        visit: impl FnOnce(&mut V) -> R,
+    ) -> R {
+        if let Some(known) = *key {
+            let mut shard = self.shard(known).lock();
+            if let Some(state) = shard.get(known) {
+                return visit(state);
+            }
+            match shard.make_room(self.shard_capacity, worth) {
+                Worth::Pinned => self.meter.count(Event::KeyOverflow),
+                forgotten => {
+                    if forgotten != Worth::Idle {
+                        self.meter.count(Event::KeyEvicted);
+                    }
+                    return visit(shard.insert(known, create()));
+                }
+            }
+        }
+        *key = None;
+        visit(self.keyless.lock().get_or_insert_with(create))
+    }
+
+    /// How many keys it holds.
+    pub fn keys(&self) -> usize {
+        self.shards.iter().map(|shard| shard.0.lock().len()).sum()
+    }
+}
+
+impl<V> fmt::Debug for KeyMap<V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyMap").field("keys", &self.keys()).finish_non_exhaustive()
+    }
+}

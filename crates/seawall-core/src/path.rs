@@ -1,0 +1,69 @@
+//! Patterns for the paths that rules apply to.
+
+use crate::SettingError;
+
+/// A request path. `{name}` stands for any one segment, and a final `*` for any rest. A gRPC
+/// method's path is `/package.Service/Method`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PathPattern {
+    text: String,
+    has_parameters: bool,
+}
+
+impl PathPattern {
+    /// Whether `path` is one of those meant.
+    #[inline]
+    pub fn matches(&self, path: &str) -> bool {
+        let (pattern, is_prefix) =
+            self.text.strip_suffix('*').map_or((&*self.text, false), |it| (it, true));
+        if !self.has_parameters {
+            return if is_prefix { path.starts_with(pattern) } else { path == pattern };
+        }
+        let (mut wanted, mut segments) = (pattern.split('/').peekable(), path.split('/'));
+        while let Some(wanted_segment) = wanted.next() {
+            let Some(segment) = segments.next() else { return false };
+            let fits = match () {
+                () if wanted_segment.starts_with('{') => !segment.is_empty(),
+                () if is_prefix && wanted.peek().is_none() => segment.starts_with(wanted_segment),
+                () => segment == wanted_segment,
+            };
+            if !fits {
+                return false;
+            }
+        }
+        is_prefix || segments.next().is_none()
+    }
+
+    /// The pattern as it was written.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Greater for a pattern that says more. A whole path outranks every prefix.
+    pub fn precision(&self) -> (bool, bool, usize) {
+        (!self.text.ends_with('*'), !self.has_parameters, self.text.len())
+    }
+
+    /// Checks that it can match anything.
+    pub fn validate(&self, field: &str) -> Result<(), SettingError> {
+        let text = self.text.strip_suffix('*').unwrap_or(&self.text);
+        let is_sound = |segment: &str| {
+            let name = segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+            !name.unwrap_or(segment).contains(['{', '}', '*', '?'])
+        };
+        let is_valid = self.text == "*" || (text.starts_with('/') && text.split('/').all(is_sound));
+        let problem =
+            "must start with /, and may have a whole segment as {name} and a * at its end";
+        SettingError::require(is_valid, field, &format!("{:?} {problem}", self.text))
+    }
+}
+
+impl From<&str> for PathPattern {
+    fn from(text: &str) -> PathPattern {
+        PathPattern { text: text.into(), has_parameters: text.contains('{') }
+    }
+}
+
+crate::text_field!(PathPattern, r#"a path, such as "/items/{id}" or "/shop.Stock/*""#, |text| {
+    Some(text.into())
+});

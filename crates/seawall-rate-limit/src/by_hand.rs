@@ -1,0 +1,156 @@
+//! Costs, and a key's quota outside any layer.
+
+use std::future::poll_fn;
+use std::net::IpAddr;
+
+use seawall_core::Rejection;
+use seawall_core::admit::{Admission, Wait};
+use seawall_core::key::{KeyBy, KeyText, Keys};
+use seawall_core::time::Tick;
+
+use crate::handle::spelt;
+use crate::{ChargeKind, RateLimit};
+
+/// The keys `K`, with a function `F` that says what each request costs.
+#[derive(Clone, Debug)]
+pub struct Costed<K, F>(K, F);
+
+impl<Req, K: Keys<Req>, F: Fn(&Req) -> u32 + Clone> Keys<Req> for Costed<K, F> {
+    fn write_key(
+        &self,
+        request: &Req,
+        by: &KeyBy,
+        template: Option<&str>,
+        text: &mut KeyText,
+    ) -> bool {
+        self.0.write_key(request, by, template, text)
+    }
+
+    fn path<'a>(&self, request: &'a Req) -> Option<&'a str> {
+        self.0.path(request)
+    }
+
+    fn address(&self, request: &Req) -> Option<IpAddr> {
+        self.0.address(request)
+    }
+
+    fn cost(&self, request: &Req) -> u32 {
+        self.1(request)
+    }
+}
+
+/// Stands for requests that are a cost, and have a given key.
+#[derive(Clone)]
+struct Given<'a> {
+    key: &'a str,
+    prefix: u32,
+}
+
+struct Spend {
+    cost: u32,
+}
+
+impl Keys<Spend> for Given<'_> {
+    fn write_key(&self, _: &Spend, by: &KeyBy, _: Option<&str>, text: &mut KeyText) -> bool {
+        text.push(spelt(self.key, Some(by), self.prefix).as_bytes());
+        true
+    }
+
+    fn cost(&self, spend: &Spend) -> u32 {
+        spend.cost
+    }
+}
+
+/// One key's standing with the limits of a [`RateLimit`], for use outside a layer.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+/// use seawall_core::{Rate, key::{KeyBy, NoKeys}};
+/// use seawall_rate_limit::{RateLimit, RateLimitSettings};
+///
+/// let each_user = RateLimitSettings::new(Rate::per_hour(100)).key(KeyBy::Custom("user".into()));
+/// let limit = RateLimit::keyed("words", [each_user], NoKeys)?;
+///
+/// let quota = limit.for_key("user-7");
+/// quota.take(60).await?;
+/// quota.refund(10);
+/// assert_eq!(quota.remaining(), 50);
+/// # Ok(()) }
+/// ```
+pub struct KeyQuota<'a> {
+    limit: RateLimit<Given<'a>>,
+    only: Option<&'a str>,
+}
+
+impl<K> RateLimit<K> {
+    /// Has `cost` say how many tokens each request takes.
+    pub fn costing<Req, F: Fn(&Req) -> u32>(self, cost: F) -> RateLimit<Costed<K, F>> {
+        RateLimit { core: self.core, keys: Costed(self.keys, cost) }
+    }
+
+    /// The standing of `key`. Limits without a key count too.
+    pub fn for_key<'a>(&self, key: &'a str) -> KeyQuota<'a> {
+        KeyQuota { limit: self.with_keys(Given { key, prefix: self.core.prefix() }), only: None }
+    }
+}
+
+impl<'a> KeyQuota<'a> {
+    /// Narrows it to the limit with this `name`, where a list has limits with different keys.
+    #[must_use]
+    pub fn of(self, name: &'a str) -> KeyQuota<'a> {
+        KeyQuota { only: Some(name), ..self }
+    }
+
+    fn claims(&self, cost: u32) -> Result<crate::permit::Claims, Rejection> {
+        let mut claims = self.limit.claims(&Spend { cost })?;
+        let limits = &self.limit.core.state.limits;
+        claims.list.retain(|claim| self.only.is_none_or(|name| *limits[claim.index].name == *name));
+        Ok(claims)
+    }
+
+    /// How many tokens could be taken now. It spends none. For a shared limit, this is only what
+    /// this process knows: see [`remaining_everywhere`](Self::remaining_everywhere).
+    pub fn remaining(&self) -> u64 {
+        let (core, now) = (&self.limit.core, Tick::now());
+        let left = |claim: &crate::claim::Claim| {
+            core.state.limits[claim.index].remaining(claim.key, &core.local_quota(claim), now)
+        };
+        self.claims(0).map_or(0, |claims| claims.list.iter().map(left).min().unwrap_or(u64::MAX))
+    }
+
+    /// As [`remaining`](Self::remaining), but it asks the store about shared limits.
+    pub async fn remaining_everywhere(&self) -> Result<u64, seawall_core::BoxError> {
+        let (core, mut least) = (&self.limit.core, u64::MAX);
+        for claim in &self.claims(0)?.list {
+            let limit = &core.state.limits[claim.index];
+            let quota = limit.quota_of(claim.key);
+            least = least.min(match core.leases(claim.index) {
+                Some(leases) => leases.remaining(claim, quota).await?,
+                None => limit.remaining(claim.key, &quota, Tick::now()),
+            });
+        }
+        Ok(least)
+    }
+
+    /// Spends `cost` tokens, waiting for them as a call would.
+    pub async fn take(&self, cost: u32) -> Result<(), Rejection> {
+        match self.claims(cost)?.decide(Tick::now()) {
+            Admission::Go(_) => Ok(()),
+            Admission::Wait(mut wait) => poll_fn(|cx| wait.poll_wait(&(), cx)).await.map(drop),
+            Admission::Reject(rejection) => Err(rejection),
+        }
+    }
+
+    /// Gives back `cost` tokens, as far as any are spent. A store gets them in the background.
+    pub fn refund(&self, cost: u32) {
+        let (core, now) = (&self.limit.core, Tick::now());
+        for claim in self.claims(cost).iter().flat_map(|claims| &claims.list) {
+            let limit = &core.state.limits[claim.index];
+            limit.refund(claim.key, &core.local_quota(claim), cost.into(), None, now);
+            if let Some(leases) = core.leases(claim.index) {
+                leases.give_to_store(claim, limit.quota_of(claim.key), cost);
+            }
+            core.bill(claim, cost, ChargeKind::Refunded);
+        }
+    }
+}

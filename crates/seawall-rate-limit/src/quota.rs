@@ -1,0 +1,128 @@
+//! A limit's numbers, and how they change while calls read them.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, fence};
+use std::time::Duration;
+
+use seawall_core::time::nanos;
+use seawall_core::{Rate, SettingError};
+
+use crate::{Algorithm, Override, RateLimitSettings};
+
+/// Keeps all time arithmetic far inside 64 bits, even at a cold bucket's third of the rate.
+const LONGEST: u64 = 10 * 365 * 86_400 * 1_000_000_000;
+
+/// A limit's numbers for one key. Times are in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Quota {
+    /// Tokens in each period. Zero if there is no rate.
+    pub count: u64,
+    /// The period.
+    pub period: u64,
+    /// The time for one token, rounded up so that the rate is never exceeded.
+    pub interval: u64,
+    /// The most tokens that can be had at once.
+    pub burst: u64,
+    /// How long a bucket takes to warm up. Zero if it is never cold.
+    pub warm_up: u64,
+    pub(crate) wait: u64,
+    /// Zero if there is no such limit.
+    pub(crate) concurrency: u64,
+}
+
+impl Quota {
+    pub(crate) fn new(limit: &RateLimitSettings, own: &Override) -> Result<Quota, SettingError> {
+        let (rate, concurrency) = (own.rate.or(limit.rate), own.concurrency.or(limit.concurrency));
+        let burst = own.burst.or(limit.burst.filter(|_| own.rate.is_none()));
+        rate.map_or(Ok(()), |rate| rate.validate("rate"))?;
+        SettingError::nonzero(burst, "burst")?;
+        SettingError::nonzero(concurrency, "concurrency")?;
+        let may_burst = limit.algorithm == Algorithm::TokenBucket && rate.is_some();
+        SettingError::require(
+            burst.is_none() || may_burst,
+            "burst",
+            "needs a `rate` and the token bucket",
+        )?;
+
+        let is_leaky = limit.algorithm == Algorithm::LeakyBucket;
+        let usual_wait = if is_leaky { RateLimitSettings::DEFAULT_WAIT } else { Duration::ZERO };
+        let Rate { count, period } = rate.unwrap_or(Rate::new(0, Duration::ZERO));
+        let quota = Quota {
+            count: count.into(),
+            period: nanos(period),
+            interval: nanos(period).div_ceil(count.max(1).into()),
+            burst: if is_leaky { 1 } else { burst.unwrap_or(count).into() },
+            warm_up: limit.warm_up.map_or(0, nanos).min(LONGEST),
+            wait: limit.wait.or(usual_wait).map_or(0, nanos).min(LONGEST),
+            concurrency: concurrency.unwrap_or(0).into(),
+        };
+        let refill = quota.interval.saturating_mul(quota.burst).max(quota.period);
+        SettingError::require(refill <= LONGEST, "rate", "would take over ten years to refill")?;
+        Ok(quota)
+    }
+
+    /// A `share` of this quota, of at least one token.
+    pub(crate) fn part(self, share: f64) -> Quota {
+        let part = |whole: u64| ((whole as f64 * share) as u64).max(1);
+        let interval = ((self.interval as f64 / share) as u64).min(LONGEST);
+        Quota { count: part(self.count), burst: part(self.burst), interval, ..self }
+    }
+
+    /// The most that one call can cost and still be admitted some day.
+    #[inline]
+    pub(crate) fn dearest(&self, algorithm: Algorithm) -> u64 {
+        if algorithm == Algorithm::LeakyBucket { self.count } else { self.burst }
+    }
+}
+
+/// A quota that calls read without writing to shared memory: a sequence lock. Writers must take
+/// turns.
+#[derive(Debug)]
+pub(crate) struct QuotaCell {
+    /// Odd while a write is under way.
+    version: AtomicU64,
+    words: [AtomicU64; 7],
+}
+
+impl QuotaCell {
+    pub(crate) fn new(quota: Quota) -> QuotaCell {
+        let cell = QuotaCell { version: AtomicU64::new(0), words: Default::default() };
+        cell.set(quota);
+        cell
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Quota {
+        loop {
+            let version = self.version.load(Acquire);
+            let word = |index: usize| self.words[index].load(Relaxed);
+            let quota = Quota {
+                count: word(0),
+                period: word(1),
+                interval: word(2),
+                burst: word(3),
+                warm_up: word(4),
+                wait: word(5),
+                concurrency: word(6),
+            };
+            fence(Acquire);
+            if version.is_multiple_of(2) && self.version.load(Relaxed) == version {
+                return quota;
+            }
+            std::thread::yield_now();
+        }
+    }
+
+    pub(crate) fn set(&self, quota: Quota) {
+        let Quota { count, period, interval, burst, warm_up, wait, concurrency } = quota;
+        self.version.fetch_add(1, Relaxed);
+        fence(Release);
+        for (word, value) in
+            self.words.iter().zip([count, period, interval, burst, warm_up, wait, concurrency])
+        {
+            word.store(value, Relaxed);
+        }
+        self.version.fetch_add(1, Release);
+    }
+}

@@ -1,0 +1,267 @@
+//! The tokens that this process has taken from the store ahead of need, and the refusals that it
+//! remembers. Most decisions are made here, with no round trip.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use seawall_core::BoxError;
+use seawall_core::key_map::{Key, KeyMap, Worth};
+use seawall_core::meter::{Event, Meter};
+use seawall_core::time::{Tick, nanos};
+use tokio::sync::watch;
+
+use super::{Grant, LeaseRequest, OnFailure, Request, Sharing};
+use crate::claim::Claim;
+use crate::limit::Limit;
+use crate::{Algorithm, Quota};
+
+/// A lease holds at most the tokens of this much time, and a quarter of the burst.
+const LEASE_SPAN: Duration = Duration::from_millis(20);
+/// Tokens that are not used within this time lapse.
+const LEASE_LIFE: Duration = Duration::from_millis(250);
+/// A refusal is remembered no longer, so that a refund or a raised limit elsewhere is noticed.
+const LONGEST_MEMORY: Duration = Duration::from_secs(1);
+
+/// What a call gets from a shared limit.
+pub(crate) enum Leased {
+    Granted,
+    /// Tokens come at this time.
+    Refused(Tick),
+    /// Ask again after this.
+    Pending(Pin<Box<dyn Future<Output = ()> + Send + Sync>>),
+    /// The store does not answer, and the local limit decides.
+    Local,
+    /// The store does not answer, and everything passes.
+    Waived,
+}
+
+#[derive(Debug, Default)]
+struct Lease {
+    tokens: u64,
+    lapses: Tick,
+    /// The size of the last lease, which follows the demand.
+    size: u64,
+    /// Calls that cost `refused_cost` or more are refused until `ask_again`, and told `refilled`.
+    refused_cost: u64,
+    ask_again: Tick,
+    refilled: Tick,
+    /// Closes when the request that is under way ends.
+    fetch: Option<watch::Receiver<()>>,
+    /// The tokens that calls waiting for that request need.
+    wanted: u64,
+}
+
+impl Lease {
+    fn fetch(&self) -> Option<watch::Receiver<()>> {
+        self.fetch.clone().filter(|fetch| fetch.has_changed().is_ok())
+    }
+
+    fn worth(&self, now: Tick) -> Worth {
+        match self.lapses.max(self.ask_again) {
+            _ if self.fetch().is_some() => Worth::Pinned,
+            end if end <= now => Worth::Idle,
+            end => Worth::Active(end.0),
+        }
+    }
+
+    /// Doubles after a lease that was used up, and shrinks to what was used of one that lapsed.
+    fn next_size(&self, quota: &Quota, now: Tick) -> u64 {
+        let largest = (nanos(LEASE_SPAN) / quota.interval).min(quota.burst / 4);
+        let size = if now < self.lapses {
+            self.size * 2
+        } else {
+            self.size.saturating_sub(self.tokens) / 2
+        };
+        size.min(largest)
+    }
+
+    fn accept(&mut self, ask: &LeaseRequest, grant: Grant, now: Tick) {
+        self.tokens = grant.tokens + if now < self.lapses { self.tokens } else { 0 };
+        self.lapses = now + LEASE_LIFE;
+        if grant.tokens < ask.most || grant.remaining == 0 {
+            // Long enough for a whole lease to gather, or each token would cost a round trip.
+            let gathering = Duration::from_nanos(ask.quota.interval * self.size / 2);
+            self.refilled = now + grant.next;
+            self.ask_again = now + grant.next.max(gathering).min(LONGEST_MEMORY);
+            self.refused_cost = if grant.remaining == 0 { 0 } else { ask.least };
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Leases {
+    sharing: Sharing,
+    identity: Arc<str>,
+    algorithm: Algorithm,
+    table: KeyMap<Lease>,
+    meter: Meter,
+}
+
+impl Leases {
+    pub(crate) fn new(sharing: &Sharing, limit: &Limit) -> Leases {
+        let (settings, resource) = (&limit.settings, limit.meter.resource());
+        let capacity = if settings.key.is_some() { settings.max_keys as usize } else { 1 };
+        Leases {
+            sharing: sharing.clone(),
+            identity: format!(
+                "{}.{}:{}",
+                resource.side().name(),
+                resource.name(),
+                settings.identity()
+            )
+            .into(),
+            algorithm: settings.algorithm,
+            table: KeyMap::new(capacity, limit.meter.clone()),
+            meter: limit.meter.clone(),
+        }
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.sharing.0.settings.timeout
+    }
+
+    pub(crate) fn local_part(&self, quota: Quota) -> Quota {
+        quota.part(self.sharing.0.settings.local_share.fraction())
+    }
+
+    fn key(&self, claim: &Claim) -> Option<Key> {
+        claim.text.as_ref().map(|text| self.table.key(text))
+    }
+
+    fn ask(&self, claim: &Claim, quota: Quota) -> LeaseRequest {
+        let (limit, key) = (self.identity.clone(), claim.text.clone());
+        LeaseRequest { limit, key, algorithm: self.algorithm, quota, least: 0, most: 0, refund: 0 }
+    }
+
+    /// With `may_wait` unset, the call has waited for the store as long as it may.
+    pub(crate) fn take(
+        self: &Arc<Self>,
+        claim: &Claim,
+        quota: Quota,
+        cost: u32,
+        now: Tick,
+        may_wait: bool,
+    ) -> Leased {
+        let (cost, mut key, mut start) = (u64::from(cost), self.key(claim), None);
+        if cost > quota.dearest(self.algorithm) {
+            return Leased::Refused(Tick::NEVER);
+        }
+        let leased = self.table.with(
+            &mut key,
+            Lease::default,
+            |lease| lease.worth(now),
+            |lease| {
+                if cost == 0 || (now < lease.lapses && lease.tokens >= cost) {
+                    lease.tokens -= cost;
+                    return Some(Leased::Granted);
+                }
+                if now < lease.ask_again && cost >= lease.refused_cost {
+                    return Some(Leased::Refused(lease.refilled.max(lease.ask_again)));
+                }
+                let fetch = lease.fetch().or_else(|| {
+                    let request = self.sharing.request(now)?;
+                    let (done, fetch) = watch::channel(());
+                    lease.size = lease.next_size(&quota, now);
+                    // Calls that the last lease left waiting need theirs too.
+                    let most = lease.size.max(cost + std::mem::take(&mut lease.wanted));
+                    start = Some((
+                        request,
+                        LeaseRequest { least: cost, most, ..self.ask(claim, quota) },
+                        done,
+                    ));
+                    lease.size = lease.size.max(1);
+                    Some(lease.fetch.insert(fetch).clone())
+                });
+                let fetch = fetch.filter(|_| may_wait && self.sharing.is_up())?;
+                lease.wanted += if start.is_some() { 0 } else { cost };
+                Some(Leased::Pending(Box::pin(ended(Some(fetch)))))
+            },
+        );
+        if let Some((request, ask, done)) = start {
+            spawn(self.clone().fetch(key, request, ask, done));
+        }
+        leased.unwrap_or_else(|| self.without_store(now))
+    }
+
+    fn without_store(&self, now: Tick) -> Leased {
+        self.meter.count(Event::Unshared);
+        match self.sharing.0.settings.on_failure {
+            OnFailure::Local => Leased::Local,
+            OnFailure::Allow => Leased::Waived,
+            OnFailure::Deny => Leased::Refused(now + super::RETRY),
+        }
+    }
+
+    async fn fetch(
+        self: Arc<Self>,
+        key: Option<Key>,
+        request: Request,
+        ask: LeaseRequest,
+        _done: watch::Sender<()>,
+    ) {
+        let grant = request.send(ask.clone()).await;
+        self.table.existing(key, |lease| match grant {
+            Ok(grant) => {
+                let spare = grant.tokens.saturating_sub(ask.least);
+                lease.wanted =
+                    if grant.tokens < ask.most { 0 } else { lease.wanted.saturating_sub(spare) };
+                lease.accept(&ask, grant, Tick::now());
+            }
+            Err(_) => lease.wanted = 0,
+        });
+    }
+
+    /// Puts back tokens that another limit's refusal left unused.
+    pub(crate) fn refund(&self, claim: &Claim, cost: u32) {
+        self.table.existing(self.key(claim), |lease| lease.tokens += u64::from(cost));
+    }
+
+    /// Takes its place among the key's requests, so that this process sees its own refund.
+    pub(crate) fn give_to_store(self: &Arc<Self>, claim: &Claim, quota: Quota, cost: u32) {
+        let (mut key, now) = (self.key(claim), Tick::now());
+        let Some(request) = self.sharing.request(now) else { return };
+        let (done, fetch) = watch::channel(());
+        let earlier = self.table.with(
+            &mut key,
+            Lease::default,
+            |lease| lease.worth(now),
+            |lease| {
+                lease.ask_again = Tick::ZERO;
+                lease.fetch.replace(fetch)
+            },
+        );
+        let refund = LeaseRequest { refund: cost.into(), ..self.ask(claim, quota) };
+        let leases = self.clone();
+        spawn(async move {
+            ended(earlier).await;
+            let _ = request.send(refund).await;
+            leases.table.existing(key, |lease| lease.ask_again = Tick::ZERO);
+            drop(done);
+        });
+    }
+
+    pub(crate) async fn remaining(&self, claim: &Claim, quota: Quota) -> Result<u64, BoxError> {
+        ended(self.table.existing(self.key(claim), |lease| lease.fetch()).flatten()).await;
+        let now = Tick::now();
+        let request = self.sharing.request(now).ok_or("the store is not answering")?;
+        let leased = self
+            .table
+            .existing(self.key(claim), |lease| if now < lease.lapses { lease.tokens } else { 0 });
+        Ok(request.send(self.ask(claim, quota)).await?.remaining + leased.unwrap_or(0))
+    }
+}
+
+async fn ended(fetch: Option<watch::Receiver<()>>) {
+    if let Some(mut fetch) = fetch {
+        let _ = fetch.changed().await;
+    }
+}
+
+/// Outside a runtime the request is dropped, and whoever waits for it goes on.
+fn spawn(task: impl Future<Output: Send> + Send + 'static) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(task);
+    }
+}
