@@ -13,5 +13,7 @@ pages! {
     layers = "../docs/layers.md",
     clients = "../docs/clients.md",
     health = "../docs/health.md",
+    overload = "../docs/overload.md",
+    rate_limits = "../docs/rate-limits.md",
     rules = "../docs/rules.md",
 }

@@ -118,8 +118,10 @@ impl Leases {
         }
     }
 
+    /// How long a call waits for the store. Timers fire late, so it is a little under the setting.
     pub(crate) fn timeout(&self) -> Duration {
-        self.sharing.0.settings.timeout
+        let timeout = self.sharing.0.settings.timeout;
+        timeout - (timeout / 10).min(Duration::from_millis(5))
     }
 
     pub(crate) fn local_part(&self, quota: Quota) -> Quota {
