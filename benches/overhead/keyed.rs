@@ -110,6 +110,10 @@ pub(crate) fn bare(_: Backend) -> Vec<Contender> {
             text.push_address(*address, 64);
             true
         }
+
+        fn caller(&self, address: &IpAddr) -> Option<IpAddr> {
+            Some(seawall_core::key::caller_of(*address, 64))
+        }
     }
 
     let ours = ours(INTERVAL * 10_000, 1_000_000).with_keys(Address);

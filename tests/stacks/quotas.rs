@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 
-use seawall::http::Cost;
 
 use crate::support::*;
 
@@ -108,7 +107,7 @@ async fn the_authenticated_user_is_a_key_with_a_cost_an_override_and_a_bill() {
     let layer =
         server("rate_limit = { rate = '4/h', key = 'custom:user', overrides.7.rate = '9/h' }")
             .key("user", |head| Some(head.extensions.get::<User>()?.0))
-            .costing(|head| if head.uri.path() == "/export" { 3 } else { 1 })
+            .costing(|head| match head.uri.path() { "/export" => 3, "/free" => 0, _ => 1 })
             .on_charge(move |it| {
                 *bill.lock() +=
                     it.cost * u32::from(it.kind == seawall::rate_limit::ChargeKind::Spent)
@@ -118,8 +117,7 @@ async fn the_authenticated_user_is_a_key_with_a_cost_an_override_and_a_bill() {
         request.extensions_mut().insert(User(user));
         request
     };
-    let mut free = by(1, "/");
-    free.extensions_mut().insert(Cost(0));
+    let free = by(1, "/free");
     let requests =
         [by(1, "/export"), by(1, "/export"), by(1, "/"), free, by(7, "/export"), by(7, "/export")];
     assert_eq!(statuses(&layer, requests).await, [200, 429, 200, 200, 200, 200]);

@@ -94,29 +94,10 @@ impl KeyText {
         self.0.extend_from_slice(bytes);
     }
 
-    /// Appends an IPv4 address, or the first address of an IPv6 address's network of `prefix` bits.
+    /// Appends the [`caller_of`] `address`.
     #[inline]
     pub fn push_address(&mut self, address: IpAddr, prefix: u32) {
-        match address.to_canonical() {
-            // `Display` would take longer than all the rest of a decision.
-            IpAddr::V4(address) => {
-                let (mut text, mut length) = ([0; 16], 0);
-                for octet in address.octets() {
-                    let digits =
-                        [b'0' + octet / 100, b'0' + octet / 10 % 10, b'0' + octet % 10, b'.'];
-                    let unused = u32::from(octet < 100) + u32::from(octet < 10);
-                    text[length..length + 4].copy_from_slice(
-                        &(u32::from_le_bytes(digits) >> (8 * unused)).to_le_bytes(),
-                    );
-                    length += 4 - unused as usize;
-                }
-                self.push(&text[..length - 1]);
-            }
-            IpAddr::V6(address) => {
-                let mask = !u128::MAX.checked_shr(prefix).unwrap_or(0);
-                let _ = write!(self, "{}", Ipv6Addr::from(u128::from(address) & mask));
-            }
-        }
+        let _ = write!(self, "{}", caller_of(address, prefix));
     }
 
     /// The text.
@@ -131,6 +112,18 @@ impl Write for KeyText {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.push(text.as_bytes());
         Ok(())
+    }
+}
+
+/// An IPv4 address itself, or the first address of an IPv6 address's network of `prefix` bits.
+#[inline]
+pub fn caller_of(address: IpAddr, prefix: u32) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => {
+            let mask = !u128::MAX.checked_shr(prefix).unwrap_or(0);
+            Ipv6Addr::from(u128::from(address) & mask).into()
+        }
+        address => address,
     }
 }
 
@@ -162,6 +155,12 @@ pub trait Keys<Req>: Clone {
     /// The caller's address, if it is known.
     #[inline]
     fn address(&self, _request: &Req) -> Option<IpAddr> {
+        None
+    }
+
+    /// The address that the key `ip` spells, if that is quicker to give than its text.
+    #[inline]
+    fn caller(&self, _request: &Req) -> Option<IpAddr> {
         None
     }
 

@@ -8,15 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use http::Request;
 use http::header::{COOKIE, HOST};
-use seawall_core::key::{KeyBy, KeyText, Keys};
+use seawall_core::key::{KeyBy, KeyText, Keys, caller_of};
 use seawall_core::shareable;
 use seawall_core::shared::Shared;
 
 use crate::{ClientIp, Head, grpc};
-
-/// A request extension: how many tokens of each rate limit this request takes.
-#[derive(Clone, Copy, Debug)]
-pub struct Cost(pub u32);
 
 /// Finds a rule's `key` in an HTTP or gRPC request.
 ///
@@ -94,7 +90,7 @@ impl HttpKeys {
         self
     }
 
-    /// Has `function` say how many tokens a request without a [`Cost`] takes.
+    /// Has `function` say how many tokens each request takes.
     #[must_use]
     pub fn costing(
         mut self,
@@ -240,9 +236,14 @@ impl<B> Keys<Request<B>> for HttpKeys {
     }
 
     #[inline]
+    fn caller(&self, request: &Request<B>) -> Option<IpAddr> {
+        Some(caller_of(self.address(request)?, self.state.client_ip.ipv6_prefix))
+    }
+
+    #[inline]
     fn cost(&self, request: &Request<B>) -> u32 {
-        let by_function = || Some(self.functions.as_ref()?.cost.as_ref()?(request.into()));
-        request.extensions().get::<Cost>().map(|cost| cost.0).or_else(by_function).unwrap_or(1)
+        let function = self.functions.as_ref().and_then(|functions| functions.cost.as_ref());
+        function.map_or(1, |function| function(request.into()))
     }
 }
 

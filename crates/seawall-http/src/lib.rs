@@ -44,7 +44,7 @@ pub use error::Error;
 #[cfg(feature = "tonic")]
 pub use health::GrpcHealth;
 pub use health::HealthEndpoints;
-pub use keys::{Cost, HttpKeys};
+pub use keys::HttpKeys;
 pub use priority::{Head, Priorities, PrioritySettings};
 pub use protocol::{Http, Idempotent};
 pub use quota::QuotaHeaders;

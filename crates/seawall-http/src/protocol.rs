@@ -41,7 +41,11 @@ pub struct Idempotent;
 /// });
 /// ```
 #[derive(Clone, Default)]
-pub struct Http(Option<Arc<Choices>>);
+pub struct Http {
+    choices: Option<Arc<Choices>>,
+    /// Not among the choices, whose reference count all threads would then write to.
+    reads_quotas: bool,
+}
 
 type AnswerClassifier = dyn Fn(Answer<'_>) -> Option<Verdict> + Send + Sync;
 type ErrorClassifier = dyn Fn(&(dyn Error + 'static)) -> Option<Verdict> + Send + Sync;
@@ -51,13 +55,12 @@ struct Choices {
     answers: Option<Arc<AnswerClassifier>>,
     errors: Option<Arc<ErrorClassifier>>,
     idempotent: Vec<PathPattern>,
-    reads_quotas: bool,
 }
 
 impl Http {
     /// The protocol as the table describes it.
     pub const fn new() -> Http {
-        Http(None)
+        Http { choices: None, reads_quotas: false }
     }
 
     /// Has `classify` read each response head and each gRPC response's trailers first. `None`
@@ -95,26 +98,25 @@ impl Http {
     /// is read in any case.
     #[must_use]
     pub fn reading_quotas(mut self) -> Http {
-        self.choices().reads_quotas = true;
+        self.reads_quotas = true;
         self
     }
 
     fn choices(&mut self) -> &mut Choices {
-        Arc::make_mut(self.0.get_or_insert_default())
+        Arc::make_mut(self.choices.get_or_insert_default())
     }
 
     #[inline(always)]
     pub(crate) fn judge(&self, status: StatusCode, headers: &HeaderMap) -> Verdict {
         let answer = Answer { status, headers };
-        let Some(choices) = &self.0 else { return answer.verdict() };
-        let chosen = choices.answers.as_ref().and_then(|classify| classify(answer));
+        let chosen = self.choices.as_ref().and_then(|choices| choices.answers.as_ref()?(answer));
         let verdict = chosen.unwrap_or_else(|| answer.verdict());
-        let is_unsaid = choices.reads_quotas && verdict.quota_reset.is_none();
+        let is_unsaid = self.reads_quotas && verdict.quota_reset.is_none();
         if is_unsaid { verdict.quota_spent(crate::quota::spent_for(headers)) } else { verdict }
     }
 
     pub(crate) fn judge_error(&self, error: &(dyn Error + 'static)) -> Verdict {
-        let chosen = self.0.as_ref().and_then(|choices| choices.errors.as_ref()?(error));
+        let chosen = self.choices.as_ref().and_then(|choices| choices.errors.as_ref()?(error));
         chosen.unwrap_or_else(|| classify_error(error))
     }
 
@@ -126,7 +128,7 @@ impl Http {
         request.method().is_idempotent()
             || request.extensions().get::<Idempotent>().is_some()
             || request.headers().get("idempotency-key").is_some_and(|key| !key.is_empty())
-            || self.0.as_ref().is_some_and(path_is_declared)
+            || self.choices.as_ref().is_some_and(path_is_declared)
     }
 }
 

@@ -8,6 +8,9 @@ use seawall_core::QuotaPolicy;
 
 use crate::deadline::digits;
 
+const DRAFTED: HeaderName = HeaderName::from_static("ratelimit");
+const LEGACY_REMAINING: HeaderName = HeaderName::from_static("x-ratelimit-remaining");
+
 /// Beyond this many seconds, a reset is a Unix time and not a wait.
 const LATEST_WAIT: u64 = 1_000_000_000;
 
@@ -62,8 +65,12 @@ impl QuotaHeaders {
 
 /// How long until there is quota again, if the headers say that there is none.
 pub(crate) fn spent_for(headers: &HeaderMap) -> Option<Duration> {
+    // Most answers have neither header, and this spares them the parsing.
+    if !headers.contains_key(DRAFTED) && !headers.contains_key(LEGACY_REMAINING) {
+        return None;
+    }
     let items = headers
-        .get_all("ratelimit")
+        .get_all(DRAFTED)
         .iter()
         .filter_map(|line| line.to_str().ok())
         .flat_map(|line| line.split(','));

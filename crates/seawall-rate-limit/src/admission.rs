@@ -19,7 +19,7 @@ use seawall_core::{Rejection, RejectionKind, turn};
 use crate::claim::{Claim, Held, Scope};
 use crate::handle::Core;
 use crate::limit::Limit;
-use crate::permit::Claims;
+use crate::permit::{Claims, Holding};
 use crate::shared::Leased;
 use crate::usage::Demand;
 use crate::{ChargeKind, Quota, RateLimit, RatePermit};
@@ -130,10 +130,10 @@ impl Claims {
         for claim in &mut self.list {
             claim.held = Held { place: claim.held.place, ..Held::default() };
             follows |=
-                claim.held.place || self.core.state.limits[claim.index].settings.obey == Some(true);
+                claim.held.place || self.core.state.limits[claim.index].obeys();
             self.core.bill(claim, self.cost, ChargeKind::Spent);
         }
-        follows.then(|| RatePermit(Box::new(self)))
+        follows.then(|| RatePermit(Holding::Claims(Box::new(self))))
     }
 
     fn refuse(&self, position: usize, until: Tick, now: Tick) -> Decision {
@@ -276,7 +276,7 @@ impl<Req, K: Keys<Req>> Policy<Req> for RateLimit<K> {
         let (true, None, [limit]) = (state.is_simple, &self.core.extras, &*state.limits) else {
             return self.admit_any(request, now);
         };
-        let mut key = match limit.scope(&self.keys, request, &mut KeyText::default()) {
+        let mut key = match limit.key_only(&self.keys, request) {
             Scope::Outside => return Admission::Go(None),
             Scope::Denied => {
                 return Admission::refuse(
@@ -294,7 +294,8 @@ impl<Req, K: Keys<Req>> Policy<Req> for RateLimit<K> {
         ) {
             Ok(_) => {
                 state.meter.count(Event::Admitted);
-                Admission::Go(None)
+                let permit = || RatePermit(Holding::OnlyLimit(self.core.state.clone()));
+                Admission::Go(limit.obeys().then(permit))
             }
             Err(until) if until.0 - now.0 <= quota.wait => self.admit_any(request, now),
             Err(until) => {

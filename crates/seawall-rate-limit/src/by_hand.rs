@@ -34,6 +34,10 @@ impl<Req, K: Keys<Req>, F: Fn(&Req) -> u32 + Clone> Keys<Req> for Costed<K, F> {
         self.0.address(request)
     }
 
+    fn caller(&self, request: &Req) -> Option<IpAddr> {
+        self.0.caller(request)
+    }
+
     fn cost(&self, request: &Req) -> u32 {
         self.1(request)
     }

@@ -19,8 +19,34 @@ pub(crate) enum Scope {
 }
 
 impl Limit {
-    /// Leaves the key's text, if there is one, in `text`.
+    /// An address is hashed as a number, so that [`key_only`](Self::key_only) need not spell it.
+    pub(crate) fn key(&self, text: &[u8]) -> Key {
+        let address = || str::from_utf8(text).ok()?.parse().ok();
+        match matches!(self.settings.key, Some(KeyBy::Ip)).then(address).flatten() {
+            Some(address) => self.table.address_key(address),
+            None => self.table.key(text),
+        }
+    }
+
+    /// As [`scope`](Self::scope), for a caller that has no use for the key's text.
     #[inline(always)]
+    pub(crate) fn key_only<Req>(&self, keys: &impl Keys<Req>, request: &Req) -> Scope {
+        if self.settings.paths.is_empty() && context::priority() != Priority::Probe {
+            match self.settings.key {
+                None => return Scope::Inside(None),
+                Some(KeyBy::Ip) => {
+                    if let Some(caller) = keys.caller(request) {
+                        return Scope::Inside(Some(self.table.address_key(caller)));
+                    }
+                }
+                Some(_) => {}
+            }
+        }
+        self.scope(keys, request, &mut KeyText::default())
+    }
+
+    /// Leaves the key's text, if there is one, in `text`.
+    #[inline(never)]
     pub(crate) fn scope<Req>(
         &self,
         keys: &impl Keys<Req>,
@@ -42,7 +68,7 @@ impl Limit {
         match &settings.key {
             None => Scope::Inside(None),
             Some(by) if keys.write_key(request, by, template, text) => {
-                Scope::Inside(Some(self.table.key(text.as_bytes())))
+                Scope::Inside(Some(self.key(text.as_bytes())))
             }
             Some(_) => self.without_key(keys, request, text),
         }
@@ -56,7 +82,7 @@ impl Limit {
         match self.settings.missing {
             MissingKey::Deny => Scope::Denied,
             MissingKey::Ip if keys.write_key(request, &KeyBy::Ip, None, text) => {
-                Scope::Inside(Some(self.table.key(text.as_bytes())))
+                Scope::Inside(Some(self.key(text.as_bytes())))
             }
             _ => Scope::Inside(None),
         }

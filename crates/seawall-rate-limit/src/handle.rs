@@ -37,7 +37,7 @@ pub(crate) struct Core {
 #[derive(Debug)]
 pub(crate) struct State {
     pub(crate) limits: Box<[Limit]>,
-    /// Whether there is one limit, and a call that passes it leaves nothing to remember.
+    /// Whether there is one limit, and a call that passes it has no key or place to remember.
     pub(crate) is_simple: bool,
     pub(crate) meter: Meter,
     /// The IPv6 prefix that overrides are spelt with. Its lock makes updates take turns.
@@ -138,7 +138,7 @@ impl<K> RateLimit<K> {
         };
         let extras = is_shared
             .then(|| Arc::new(Extras { leases: limits.iter().map(leases).collect(), hook: None }));
-        let is_simple = matches!(&settings[..], [only] if only.concurrency.is_none() && only.obey != Some(true));
+        let is_simple = matches!(&settings[..], [only] if only.concurrency.is_none() && (only.obey != Some(true) || only.key.is_none()));
         let state = Shared::new(State { limits, is_simple, meter, prefix: Mutex::new(64) });
         let limit = RateLimit { core: Core { state, extras }, keys };
         limit.update(settings).map(|()| limit)

@@ -69,6 +69,11 @@ impl Limit {
         })
     }
 
+    #[inline]
+    pub(crate) fn obeys(&self) -> bool {
+        self.settings.obey == Some(true)
+    }
+
     /// Whether `settings` differ from this limit's in their numbers only.
     pub(crate) fn can_become(&self, settings: &RateLimitSettings) -> bool {
         let shape = |settings: &RateLimitSettings| {
@@ -103,7 +108,7 @@ impl Limit {
         spell: impl Fn(&str) -> Vec<u8>,
     ) -> Result<(), SettingError> {
         let own = |(key, own): (&String, _)| {
-            Ok((self.table.key(&spell(key)), Quota::new(settings, own)?))
+            Ok((self.key(&spell(key)), Quota::new(settings, own)?))
         };
         self.overrides.store(Arc::new(
             settings.overrides.iter().map(own).collect::<Result<_, SettingError>>()?,

@@ -6,10 +6,13 @@ use seawall_core::Verdict;
 use seawall_core::admit::Permit;
 use seawall_core::protocol::{Follower, Shape};
 use seawall_core::time::Tick;
+use seawall_core::key_map::Key;
+use seawall_core::shared::Shared;
 use smallvec::SmallVec;
 
 use crate::claim::Claim;
-use crate::handle::Core;
+use crate::handle::{Core, State};
+use crate::limit::Limit;
 
 /// One wrong header must not silence a client for good.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
@@ -48,16 +51,29 @@ impl Drop for Claims {
 
 /// An admitted call that holds a place, or whose answer may ask for a pause.
 #[derive(Debug)]
-pub struct RatePermit(pub(crate) Box<Claims>);
+pub struct RatePermit(pub(crate) Holding);
 
-impl RatePermit {
+#[derive(Debug)]
+pub(crate) enum Holding {
+    Claims(Box<Claims>),
+    /// A client's usual case, which needs no allocation: one limit without a key, that obeys.
+    OnlyLimit(Shared<State>),
+}
+
+impl Limit {
+    #[cold]
+    fn obey(&self, key: Option<Key>, pause: Duration) {
+        let now = Tick::now();
+        self.pause(key, now + pause.min(LONGEST_PAUSE), now);
+    }
+}
+
+impl Claims {
     fn obey(&self, verdict: impl Fn() -> Verdict) {
-        let limits =
-            self.0.list.iter().map(|claim| (&self.0.core.state.limits[claim.index], claim.key));
-        let mut obeying = limits.filter(|(limit, _)| limit.settings.obey == Some(true)).peekable();
+        let limits = self.list.iter().map(|claim| (&self.core.state.limits[claim.index], claim.key));
+        let mut obeying = limits.filter(|(limit, _)| limit.obeys()).peekable();
         if let Some(pause) = obeying.peek().and_then(|_| verdict().quota_reset) {
-            let now = Tick::now();
-            obeying.for_each(|(limit, key)| limit.pause(key, now + pause.min(LONGEST_PAUSE), now));
+            obeying.for_each(|(limit, key)| limit.obey(key, pause));
         }
     }
 }
@@ -65,12 +81,21 @@ impl RatePermit {
 impl Permit for RatePermit {}
 
 impl Follower for RatePermit {
+    #[inline]
     fn head(&mut self, _: Shape, verdict: impl Fn() -> Verdict) -> bool {
-        self.obey(verdict);
-        self.0.list.iter().any(|claim| claim.held.place)
+        self.end(verdict);
+        matches!(&self.0, Holding::Claims(claims) if claims.list.iter().any(|it| it.held.place))
     }
 
+    #[inline]
     fn end(&mut self, verdict: impl Fn() -> Verdict) {
-        self.obey(verdict);
+        match &self.0 {
+            Holding::Claims(claims) => claims.obey(verdict),
+            Holding::OnlyLimit(state) => {
+                if let Some(pause) = verdict().quota_reset {
+                    state.limits[0].obey(None, pause);
+                }
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ mod shard;
 
 use std::fmt;
 use std::hash::{BuildHasher, Hasher};
+use std::net::IpAddr;
 use std::num::NonZeroU64;
 
 use foldhash::quality::RandomState;
@@ -34,6 +35,13 @@ pub enum Worth {
 /// never stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(NonZeroU64);
+
+impl Key {
+    #[inline]
+    fn from_hash(hash: u64) -> Key {
+        Key(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN))
+    }
+}
 
 #[repr(align(64))]
 struct Locked<V>(Mutex<Shard<V>>);
@@ -69,7 +77,16 @@ impl<V> KeyMap<V> {
     pub fn key(&self, text: &[u8]) -> Key {
         let mut hasher = self.seed.build_hasher();
         hasher.write(text);
-        Key(NonZeroU64::new(hasher.finish()).unwrap_or(NonZeroU64::MIN))
+        Key::from_hash(hasher.finish())
+    }
+
+    /// The key of `address`, which differs from that of its text.
+    #[inline]
+    pub fn address_key(&self, address: IpAddr) -> Key {
+        Key::from_hash(match address {
+            IpAddr::V4(address) => self.seed.hash_one(address.to_bits()),
+            IpAddr::V6(address) => self.seed.hash_one((6u8, address.to_bits())),
+        })
     }
 
     /// The key of `request`, if it has one.

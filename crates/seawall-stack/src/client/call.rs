@@ -70,7 +70,8 @@ impl<'a, W, T, E: Clone> Call<'a, W, T, E> {
 
     #[inline]
     fn stack(&self) -> Stack<E> {
-        self.client.stages.around(Invoke, &self.protocol, self.protocol.clone(), NoKeys)
+        let protocols = (self.protocol.clone(), self.protocol.clone());
+        self.client.stages.around(Invoke, &self.protocol, protocols, NoKeys)
     }
 
     /// Says which errors of type `X` are ordinary answers, such as "no such row". Those are

@@ -52,9 +52,7 @@ impl Client {
         }
         let (stages, idempotent) =
             (Stages::new(resource, rules, sharing)?.into(), rules.idempotent.clone());
-        let protocol =
-            if rules.rate_limit.is_empty() { Http::new() } else { Http::new().reading_quotas() };
-        Ok(Client { stages, protocol, idempotent, stand_in: None })
+        Ok(Client { stages, protocol: Http::new(), idempotent, stand_in: None })
     }
 
     /// Declares that the service is unready while this dependency is down, for all handles.
@@ -125,7 +123,12 @@ impl Client {
     /// import.
     pub fn layer<S>(&self, inner: S) -> ClientService<S> {
         let replay = self.protocol.clone().idempotent(self.idempotent.iter().cloned());
-        let staged = self.stages.around(inner, &self.protocol, replay, self.stages.keys.clone());
+        let mut admit = self.protocol.clone();
+        if self.stages.rate_limit.is_some() {
+            admit = admit.reading_quotas();
+        }
+        let keys = self.stages.keys.clone();
+        let staged = self.stages.around(inner, &self.protocol, (replay, admit), keys);
         let fallback = self.stages.fallback.with(self.stand_in.clone());
         (GrpcStatusLayer, fallback.layer(self.protocol.clone())).layer(staged)
     }

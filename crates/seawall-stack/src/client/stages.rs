@@ -63,12 +63,13 @@ impl Stages {
     }
 
     /// `replay` is the protocol as the retry sees it, which alone needs to know what is idempotent.
+    /// `admit` is for the rate limit, which alone reads quotas.
     #[inline]
     pub(super) fn around<P: Clone, K: Clone, S>(
         &self,
         inner: S,
         protocol: &P,
-        replay: P,
+        (replay, admit): (P, P),
         keys: K,
     ) -> Staged<P, K, S> {
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys.clone()));
@@ -80,7 +81,7 @@ impl Stages {
         (
             self.deadline.layer(protocol.clone()),
             self.retry.layer(replay),
-            AdmitLayer::new(admissions, protocol.clone()),
+            AdmitLayer::new(admissions, admit),
             self.timeout.layer(protocol.clone()),
         )
             .layer(inner)
