@@ -6,6 +6,7 @@ mod functions;
 mod grpc;
 mod health;
 mod hosts;
+mod odd_traffic;
 mod overload;
 mod quotas;
 mod redis_limits;

@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 
-
 use crate::support::*;
 
 fn from(peer: &str, target: &str, headers: &[(&str, &str)]) -> Request<Body> {
@@ -95,6 +94,37 @@ async fn grpc_methods_have_quotas_of_their_own() {
         let response = service.call(to(method, &[GRPC])).await.unwrap();
         assert_eq!(response.headers().get("grpc-status").is_some_and(|code| code == "8"), refused);
     }
+    assert_eq!(service.call(to("/a.B/Get", &[])).await.unwrap().status(), 429);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_untidy_path_is_the_same_path() {
+    let spellings =
+        ["/a/7", "/%61/7", "//a//7", "/./a/x/../7", "/../a/%37", "/a/8", "/b/7", "/b/7"];
+    let requests = spellings.map(|path| to(&format!("http://shop.test{path}"), &[]));
+    let layer = one_by("paths = '/a/{id}', key = 'param:id'");
+    assert_eq!(statuses(&layer, requests).await, [200, 429, 429, 429, 429, 200, 200, 200]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_denied_key_cannot_hide_beside_another() {
+    let layer = server("access = { key = 'header:k', deny_keys = 'stolen' }");
+    let with = |first, second| to("/", &[("k", first), ("k", second)]);
+    let requests = [with("stolen", "x"), with("", "stolen"), with("x", "x"), to("/", &[])];
+    assert_eq!(statuses(&layer, requests).await, [403, 403, 200, 200]);
+}
+
+#[test]
+fn the_key_of_an_override_is_never_shown() {
+    let rules = |rate| {
+        format!(
+            "server.it.rate_limit = {{ rate = '1/h', key = 'header:k', overrides.sk-1.rate = '{rate}' }}"
+        )
+    };
+    let error = Seawall::from_toml(rules("fast")).unwrap_err().to_string();
+    assert!(error.contains("overrides.*.rate") && !error.contains("sk-1"), "{error}");
+    let wall = wall(&rules("9/h"));
+    assert!(!format!("{:?} {wall:?}", wall.server("it")).contains("sk-1"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -107,7 +137,11 @@ async fn the_authenticated_user_is_a_key_with_a_cost_an_override_and_a_bill() {
     let layer =
         server("rate_limit = { rate = '4/h', key = 'custom:user', overrides.7.rate = '9/h' }")
             .key("user", |head| Some(head.extensions.get::<User>()?.0))
-            .costing(|head| match head.uri.path() { "/export" => 3, "/free" => 0, _ => 1 })
+            .costing(|head| match head.uri.path() {
+                "/export" => 3,
+                "/free" => 0,
+                _ => 1,
+            })
             .on_charge(move |it| {
                 *bill.lock() +=
                     it.cost * u32::from(it.kind == seawall::rate_limit::ChargeKind::Spent)
@@ -246,11 +280,20 @@ async fn a_client_with_a_limit_holds_back_for_as_long_as_the_server_says() {
     ];
     for (code, headers, pause) in answers {
         let headers = headers.to_vec();
-        let rules = "retry = false\nrate_limit = { rate = '100/s', wait = '1min', key = 'host' }";
+        let rules = "retry = false\nrate_limit = [{ rate = '900/s' }, { rate = '100/s', wait = '1min', key = 'host' }]";
         let (mut service, _, _) =
             client(rules, move |_, _| std::future::ready(reply(code, &headers, Body::empty())));
         service.call(get_path("http://a.test/")).await.unwrap();
         assert_eq!(timed(service.call(get_path("http://b.test/"))).await.1, secs(0));
         assert_eq!(timed(service.call(get_path("http://a.test/"))).await.1, secs(pause));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_limit_without_a_key_holds_back_too() {
+    let rules = "retry = false\nrate_limit = { rate = '100/s', wait = '1min' }";
+    let spent = |_, _| std::future::ready(reply(200, &[("ratelimit", "a;r=0;t=9")], Body::empty()));
+    let (mut service, _, _) = client(rules, spent);
+    service.call(plain_get()).await.unwrap();
+    assert_eq!(timed(service.call(plain_get())).await.1, secs(9));
 }

@@ -176,6 +176,46 @@ async fn looks_refunds_and_a_new_rate_reach_the_store() {
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
+async fn tokens_that_another_limit_refuses_go_back_to_the_store() {
+    let redis = RedisServer::start(&[]);
+    let limits = "[{ rate = '5/h', key = 'header:k', shared = true }, { rate = '1/h' }]";
+    let place = format!("redis = {{ url = '{}', timeout = '5s' }}", redis.url());
+    let node = Node(wall(&format!("{place}\nserver.it.rate_limit = {limits}")));
+    for call in 0..4 {
+        assert_eq!(node.admits("a").await, call == 0);
+        sleep(ms(400)).await;
+    }
+    assert_eq!(admitted(&[Node::new(&redis, "rate = '5/h', key = 'header:k'")], "a", 9).await, 4);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_shorter_period_applies_to_what_is_spent() {
+    let redis = RedisServer::start(&[]);
+    for algorithm in ALGORITHMS {
+        let node = |rate| {
+            [Node::new(&redis, &format!("name = 'n', rate = '{rate}', algorithm = '{algorithm}'"))]
+        };
+        assert_eq!(admitted(&node("3/h"), "a", 5).await, 3);
+        let faster = node("3/200ms");
+        admitted(&faster, "a", 1).await;
+        sleep(ms(450)).await;
+        assert_eq!(admitted(&faster, "a", 3).await, 3, "{algorithm}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_cheap_call_is_not_told_to_wait_as_long_as_a_dear_one() {
+    let redis = RedisServer::start(&[]);
+    let server = Node::new(&redis, "rate = '50/h'").0.server("it");
+    let quota = server.rate_limit().unwrap().for_key("");
+    quota.take(50).await.unwrap();
+    assert!(quota.take(1).await.unwrap_err().retry_after().unwrap() <= secs(72));
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
 async fn a_cluster_spreads_the_keys_and_keeps_each_exact() {
     let cluster = RedisServer::cluster();
     let place = format!("cluster = ['{}']\ntimeout = '5s'", cluster[0].url());

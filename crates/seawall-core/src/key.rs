@@ -85,13 +85,17 @@ crate::text_field!(
 
 /// A key's value. Short ones take no allocation.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct KeyText(SmallVec<[u8; 64]>);
+pub struct KeyText {
+    bytes: SmallVec<[u8; 64]>,
+    /// The request gave the key more than once and differently, so it has none.
+    pub is_ambiguous: bool,
+}
 
 impl KeyText {
     /// Appends `bytes`.
     #[inline]
     pub fn push(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        self.bytes.extend_from_slice(bytes);
     }
 
     /// Appends the [`caller_of`] `address`.
@@ -103,7 +107,7 @@ impl KeyText {
     /// The text.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 }
 

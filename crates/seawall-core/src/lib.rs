@@ -36,7 +36,7 @@ pub use health::{
 };
 pub use metrics;
 pub use network::{Network, NetworkSet};
-pub use path::PathPattern;
+pub use path::{PathPattern, normal_path};
 pub use priority::{Pressure, Prioritize, Priority};
 pub use protocol::Plain;
 pub use rejection::{QuotaPolicy, Rejection, RejectionKind};

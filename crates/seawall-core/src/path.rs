@@ -1,5 +1,9 @@
 //! Patterns for the paths that rules apply to.
 
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+
 use crate::SettingError;
 
 /// A request path. `{name}` stands for any one segment, and a final `*` for any rest. A gRPC
@@ -67,3 +71,22 @@ impl From<&str> for PathPattern {
 crate::text_field!(PathPattern, r#"a path, such as "/items/{id}" or "/shop.Stock/*""#, |text| {
     Some(text.into())
 });
+
+/// `path` as a server that tidies paths reads it: without needless escapes, dots and slashes.
+pub fn normal_path(path: &str) -> Cow<'_, str> {
+    if !["%", "//", "/."].iter().any(|oddity| path.contains(oddity)) {
+        return path.into();
+    }
+    let mut segments = vec![Cow::from("")];
+    for raw in path.split('/') {
+        let decoded = percent_decode_str(raw).decode_utf8().ok();
+        let segment = decoded.filter(|it| !it.contains(['/', '%'])).unwrap_or(raw.into());
+        match &*segment {
+            "" | "." => {}
+            ".." => segments.truncate(segments.len().max(2) - 1),
+            _ => segments.push(segment),
+        }
+    }
+    let has_final_slash = path.ends_with('/') || segments.len() == 1;
+    (segments.join("/") + if has_final_slash { "/" } else { "" }).into()
+}

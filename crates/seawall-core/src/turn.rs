@@ -13,6 +13,7 @@ struct Notes {
     wake_by: Cell<Tick>,
     upload: Cell<Tick>,
     queued: Cell<bool>,
+    deferred: Cell<bool>,
     sent_before: Cell<bool>,
     called_at: Cell<Tick>,
 }
@@ -24,6 +25,7 @@ thread_local! {
             wake_by: Cell::new(Tick::NEVER),
             upload: Cell::new(Tick::ZERO),
             queued: Cell::new(false),
+            deferred: Cell::new(false),
             sent_before: Cell::new(false),
             called_at: Cell::new(Tick::ZERO),
         }
@@ -43,6 +45,7 @@ impl Turn {
             notes.wake_by.set(Tick::NEVER);
             notes.upload.set(Tick::ZERO);
             notes.queued.set(false);
+            notes.deferred.set(false);
             notes.sent_before.set(false);
         });
         Turn(())
@@ -75,6 +78,12 @@ impl Turn {
         NOTES.with(|notes| notes.queued.get())
     }
 
+    /// Whether the call is held until the service is less busy.
+    #[inline]
+    pub fn deferred(&self) -> bool {
+        NOTES.with(|notes| notes.deferred.get())
+    }
+
     /// Whether an earlier attempt may have reached the dependency.
     #[inline]
     pub fn sent_before(&self) -> bool {
@@ -98,6 +107,12 @@ impl Turn {
 #[inline]
 pub fn note_queued() {
     NOTES.with(|notes| notes.queued.set(true));
+}
+
+/// Notes that the call is held until the service is less busy.
+#[inline]
+pub fn note_deferred() {
+    NOTES.with(|notes| notes.deferred.set(true));
 }
 
 /// Notes that the call is with the dependency. Any queue noted so far is a nested call's.

@@ -71,7 +71,11 @@ impl<Req> Wait<Req> for DeferWait {
     type Permit = ();
 
     fn poll_wait(&mut self, _: &Req, cx: &mut Context<'_>) -> Poll<Result<Option<()>, Rejection>> {
-        self.0.as_mut().poll(cx).map(|_| Ok(None))
+        let poll = self.0.as_mut().poll(cx);
+        if poll.is_pending() {
+            seawall_core::turn::note_deferred();
+        }
+        poll.map(|_| Ok(None))
     }
 }
 

@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use http::Request;
 use http::header::{COOKIE, HOST};
 use seawall_core::key::{KeyBy, KeyText, Keys, caller_of};
+use seawall_core::normal_path;
 use seawall_core::shareable;
 use seawall_core::shared::Shared;
 
-use crate::{ClientIp, Head, grpc};
+use crate::{ClientIp, Head};
 
 /// Finds a rule's `key` in an HTTP or gRPC request.
 ///
@@ -41,10 +42,14 @@ struct Functions {
     cost: Option<Arc<CostFunction>>,
 }
 
-/// The one value among `values`.
-fn sole<T: PartialEq + AsRef<[u8]>>(mut values: impl Iterator<Item = T>) -> Option<T> {
-    let first = values.next().filter(|first| !first.as_ref().is_empty())?;
-    values.all(|other| other == first).then_some(first)
+/// Appends the one value among `values`.
+fn push_sole<T: PartialEq + AsRef<[u8]>>(
+    text: &mut KeyText,
+    mut values: impl Iterator<Item = T>,
+) -> Option<()> {
+    let first = values.next()?;
+    text.is_ambiguous |= values.any(|other| other != first);
+    (!text.is_ambiguous && !first.as_ref().is_empty()).then(|| text.push(first.as_ref()))
 }
 
 /// The template of the axum route that matched, and the whole path that it matched.
@@ -120,9 +125,10 @@ impl HttpKeys {
             KeyBy::Route => {
                 text.push(matched_route(request).map(|route| route.0).or(template)?.as_bytes())
             }
-            KeyBy::GrpcMethod => text.push(grpc::is_grpc(headers).then(|| uri.path())?.as_bytes()),
+            // Whatever the content type, which servers do not check.
+            KeyBy::GrpcMethod => text.push(uri.path().as_bytes()),
             KeyBy::Header(name) => {
-                text.push(sole(headers.get_all(name).iter().map(|it| it.as_bytes()))?)
+                push_sole(text, headers.get_all(name).iter().map(|it| it.as_bytes()))?
             }
             KeyBy::Cookie(name) => {
                 let pairs = headers
@@ -132,20 +138,19 @@ impl HttpKeys {
                 let values = pairs.filter_map(|pair| {
                     pair.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
                 });
-                text.push(sole(values)?);
+                push_sole(text, values)?;
             }
             KeyBy::Query(name) => {
                 let pairs = form_urlencoded::parse(uri.query()?.as_bytes());
-                text.push(
-                    sole(pairs.filter(|pair| pair.0 == *name).map(|pair| pair.1.into_owned()))?
-                        .as_bytes(),
-                );
+                push_sole(
+                    text,
+                    pairs.filter(|pair| pair.0 == *name).map(|pair| pair.1.into_owned()),
+                )?;
             }
             KeyBy::Param(name) => {
-                let routes = template
-                    .map(|template| (template, uri.path()))
-                    .into_iter()
-                    .chain(matched_route(request));
+                let path = normal_path(uri.path());
+                let own = template.map(|template| (template, &*path));
+                let routes = own.into_iter().chain(matched_route(request));
                 text.push(&routes.filter_map(|route| parameter(name, route)).next()?);
             }
             KeyBy::Custom(name) => {
@@ -158,7 +163,9 @@ impl HttpKeys {
             KeyBy::All(parts) => {
                 for (index, part) in parts.iter().enumerate() {
                     let mut value = KeyText::default();
-                    self.write_other(request, part, template, &mut value)?;
+                    let found = self.write_other(request, part, template, &mut value);
+                    text.is_ambiguous |= value.is_ambiguous;
+                    found?;
                     text.push(&b"|"[..index.min(1)]);
                     // Escaped, so that no two combinations read the same.
                     for &byte in value.as_bytes() {

@@ -201,7 +201,9 @@ impl State {
         let is_allowed = (allow.is_empty() && allow_keys.is_empty())
             || address.is_some_and(|address| allow.contains(address))
             || key.is_some_and(|key| allow_keys.contains(key));
-        is_allowed && !is_denied
+        // The handler might read the value that is denied.
+        let may_hide = text.is_ambiguous && (!deny_keys.is_empty() || bans.is_some());
+        is_allowed && !is_denied && !may_hide
     }
 }
 

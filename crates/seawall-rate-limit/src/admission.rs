@@ -129,8 +129,7 @@ impl Claims {
         let mut follows = false;
         for claim in &mut self.list {
             claim.held = Held { place: claim.held.place, ..Held::default() };
-            follows |=
-                claim.held.place || self.core.state.limits[claim.index].obeys();
+            follows |= claim.held.place || self.core.state.limits[claim.index].obeys();
             self.core.bill(claim, self.cost, ChargeKind::Spent);
         }
         follows.then(|| RatePermit(Holding::Claims(Box::new(self))))
@@ -251,7 +250,8 @@ impl<K> RateLimit<K> {
             }
         }
         // Keys first, so that one flooding key never holds everybody's tokens, even briefly.
-        claims.list.sort_by_key(|claim| claim.key.is_none());
+        let is_shared = |claim: &Claim| self.core.leases(claim.index).is_some();
+        claims.list.sort_by_key(|claim| (claim.key.is_none(), is_shared(claim)));
         Ok(claims)
     }
 

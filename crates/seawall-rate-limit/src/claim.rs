@@ -3,7 +3,7 @@
 use seawall_core::key::{KeyBy, KeyText, Keys};
 use seawall_core::key_map::Key;
 use seawall_core::meter::Event;
-use seawall_core::{Priority, context};
+use seawall_core::{Priority, context, normal_path};
 
 use crate::MissingKey;
 use crate::limit::Limit;
@@ -60,7 +60,8 @@ impl Limit {
                 return Scope::Outside;
             }
         } else if let Some(path) = keys.path(request) {
-            match settings.paths.iter().find(|pattern| pattern.matches(path)) {
+            let normal = normal_path(path);
+            match settings.paths.iter().find(|it| it.matches(path) || it.matches(&normal)) {
                 Some(pattern) => template = Some(pattern.as_str()),
                 None => return Scope::Outside,
             }
@@ -90,7 +91,7 @@ impl Limit {
 }
 
 /// One call's claim on the limit at `index`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Claim {
     pub(crate) index: usize,
     pub(crate) key: Option<Key>,
@@ -103,6 +104,13 @@ impl Claim {
     /// The key as the user knows it, if the request had it.
     pub(crate) fn shown_key(&self) -> Option<&[u8]> {
         self.text.as_deref().filter(|text| !text.starts_with(STAND_IN))
+    }
+}
+
+/// Keys can be secrets, so this does not show the text.
+impl std::fmt::Debug for Claim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Claim").field(&self.index).field(&self.held).finish()
     }
 }
 

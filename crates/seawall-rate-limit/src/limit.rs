@@ -8,7 +8,7 @@ use arc_swap::ArcSwap;
 use seawall_core::key_map::{Key, KeyMap, Worth};
 use seawall_core::meter::Meter;
 use seawall_core::time::Tick;
-use seawall_core::{QuotaPolicy, SettingError};
+use seawall_core::{QuotaPolicy, Secret, SettingError};
 
 use crate::quota::QuotaCell;
 use crate::usage::{AtomicBucket, Demand, Taken, Usage};
@@ -31,7 +31,7 @@ impl Entry {
         match () {
             () if self.inside > 0 || (self.was_refused && clear_at > now) => Worth::Pinned,
             () if clear_at.0.saturating_add(warm_up) <= now.0 => Worth::Idle,
-            () => Worth::Active(clear_at.0),
+            () => Worth::Active(self.usage.rank()),
         }
     }
 }
@@ -107,8 +107,8 @@ impl Limit {
         settings: &RateLimitSettings,
         spell: impl Fn(&str) -> Vec<u8>,
     ) -> Result<(), SettingError> {
-        let own = |(key, own): (&String, _)| {
-            Ok((self.key(&spell(key)), Quota::new(settings, own)?))
+        let own = |(key, own): (&Secret, _)| {
+            Ok((self.key(&spell(key.expose())), Quota::new(settings, own)?))
         };
         self.overrides.store(Arc::new(
             settings.overrides.iter().map(own).collect::<Result<_, SettingError>>()?,

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use seawall_core::Verdict;
 use seawall_core::admit::Permit;
-use seawall_core::protocol::{Follower, Shape};
-use seawall_core::time::Tick;
 use seawall_core::key_map::Key;
+use seawall_core::protocol::{Follower, Shape};
 use seawall_core::shared::Shared;
+use seawall_core::time::Tick;
 use smallvec::SmallVec;
 
 use crate::claim::Claim;
@@ -34,7 +34,7 @@ impl Claims {
             limit.refund(claim.key, &quota, self.cost.into(), Some(start), Tick::now());
         }
         if let (true, Some(leases)) = (held.leased, self.core.leases(claim.index)) {
-            leases.refund(claim, self.cost);
+            leases.refund(claim, limit.quota_of(claim.key), self.cost);
         }
         if held.place {
             limit.leave(claim.key);
@@ -70,10 +70,14 @@ impl Limit {
 
 impl Claims {
     fn obey(&self, verdict: impl Fn() -> Verdict) {
-        let limits = self.list.iter().map(|claim| (&self.core.state.limits[claim.index], claim.key));
+        let limits =
+            self.list.iter().map(|claim| (&self.core.state.limits[claim.index], claim.key));
         let mut obeying = limits.filter(|(limit, _)| limit.obeys()).peekable();
-        if let Some(pause) = obeying.peek().and_then(|_| verdict().quota_reset) {
-            obeying.for_each(|(limit, key)| limit.obey(key, pause));
+        // The answer is about this call's key, if it has one. Claims with keys come first.
+        let is_keyed = obeying.peek().map(|(_, key)| key.is_some());
+        if let Some(pause) = is_keyed.and_then(|_| verdict().quota_reset) {
+            let meant = obeying.filter(|(_, key)| Some(key.is_some()) == is_keyed);
+            meant.for_each(|(limit, key)| limit.obey(key, pause));
         }
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use seawall_core::key::KeyBy;
-use seawall_core::{PathPattern, Rate, SettingError, Tuned, settings, word_field};
+use seawall_core::{PathPattern, Rate, Secret, SettingError, Tuned, settings, word_field};
 
 use crate::Quota;
 
@@ -69,7 +69,7 @@ settings! {
         /// What becomes of a request without that key. By default, they all share one quota.
         missing: MissingKey = MissingKey::Share,
         /// Other numbers for some values of the key.
-        overrides: BTreeMap<String, Override> = BTreeMap::new(),
+        overrides: BTreeMap<Secret, Override> = BTreeMap::new(),
         /// The paths that it applies to. By default, all but health probes.
         paths: Vec<PathPattern> = Vec::new(),
         /// How many keys are kept. The default is 1,000,000.
@@ -109,7 +109,7 @@ impl RateLimitSettings {
 
     /// Gives one value of the key other numbers.
     #[must_use]
-    pub fn except(mut self, key: impl Into<String>, numbers: Override) -> RateLimitSettings {
+    pub fn except(mut self, key: impl Into<Secret>, numbers: Override) -> RateLimitSettings {
         self.overrides.insert(key.into(), numbers);
         self
     }

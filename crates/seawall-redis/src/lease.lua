@@ -16,6 +16,13 @@ local function grant(available)
   return available >= least and math.min(most, math.max(0, math.floor(available))) or 0
 end
 
+-- What was spent under a longer period comes back within the present one.
+local is_shortened = false
+local function within_period(at)
+  is_shortened = is_shortened or at > now + period
+  return math.min(at, now + period)
+end
+
 local algorithms = {}
 
 function algorithms.bucket()
@@ -43,11 +50,11 @@ function algorithms.fixed()
   if now >= (state.ends or 0) then
     state = { ends = now + period, spent = 0 }
   end
-  state.spent = math.max(0, state.spent - refund)
+  state.ends, state.spent = within_period(state.ends), math.max(0, state.spent - refund)
   local taken = grant(count - state.spent)
   state.spent = state.spent + taken
   local left = count - state.spent
-  return taken, left, left < least and state.ends - now or 0, math.max(period, state.ends - now)
+  return taken, left, left < least and state.ends - now or 0, period
 end
 
 -- Each entry is when some tokens come back, and how many. Calls that share an entry all come back
@@ -56,7 +63,7 @@ function algorithms.sliding()
   local returns, spent = {}, 0
   for _, entry in ipairs(state.returns or {}) do
     if entry[1] > now then
-      returns[#returns + 1] = entry
+      returns[#returns + 1] = { within_period(entry[1]), entry[2] }
       spent = spent + entry[2]
     end
   end
@@ -68,7 +75,7 @@ function algorithms.sliding()
   end
 
   local taken, last = grant(count - spent), returns[#returns]
-  local back_at, slice = math.max(now + period, last and last[1] or 0), count > 64 and period / 64 or 1
+  local back_at, slice = now + period, count > 64 and period / 64 or 1
   if taken > 0 and last and math.floor(last[1] / slice) == math.floor(back_at / slice) then
     last[1], last[2] = back_at, last[2] + taken
   elseif taken > 0 then
@@ -86,7 +93,7 @@ function algorithms.sliding()
 end
 
 local taken, left, wait, life = algorithms[kind]()
-if taken > 0 or tonumber(ARGV[8]) > 0 then
+if taken > 0 or is_shortened or tonumber(ARGV[8]) > 0 then
   state.at = now
   redis.call('SET', KEYS[1], cmsgpack.pack(state), 'PX', string.format('%.0f', life / 1000 + 1000))
 end

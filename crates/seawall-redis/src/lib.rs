@@ -1,4 +1,4 @@
-//! Rate limits that a whole cluster shares, on Redis 5 or later, Valkey, or Redis Cluster.
+//! Rate limits that a whole cluster shares, on Redis, Valkey, or a cluster of either.
 //!
 //! ```
 //! use seawall_core::{Rate, key::NoKeys};

@@ -24,6 +24,7 @@
 #![forbid(unsafe_code)]
 
 mod controller;
+mod lingering;
 mod monitor;
 mod permit;
 mod prioritize;

@@ -75,6 +75,9 @@ impl Monitor {
 impl Drop for Monitor {
     fn drop(&mut self) {
         self.0.is_lagging.store(false, Relaxed);
+        // Nobody would lift it, and the next monitor reads the gauges afresh.
+        self.0.cut.store(0, Relaxed);
+        self.0.set_tripped(None);
         self.0.monitor_due.store(0, Relaxed);
     }
 }

@@ -77,6 +77,7 @@ fn refuse(state: &State) -> Option<Rejection> {
 #[derive(Debug)]
 pub struct ShedPermit {
     state: Shared<State>,
+    /// [`Tick::NEVER`] once the place has been given back.
     began: Tick,
     /// When the call came, which is earlier if it had to wait.
     arrived: Tick,
@@ -92,16 +93,20 @@ impl ShedPermit {
         permit
     }
 
-    /// An error tells of load only if it took longer than a good answer would have, and
-    /// our own queue had not used up the caller's patience.
+    /// A quick error tells nothing of load. Nor does a call that was given up sooner than a good
+    /// answer would have come, or after our own queue had used up its caller's patience.
     #[inline]
     fn record(&self, is_served: bool, is_lost: bool) {
+        if self.began == Tick::NEVER {
+            return;
+        }
         let now = Tick::now();
         let latency = now.since(self.began);
-        let is_slow = || latency.as_secs_f64() > self.state.baseline.get().max(f64::MIN_POSITIVE);
+        let baselines = || latency.as_secs_f64() / self.state.baseline.get();
         let ending = match () {
             () if is_served => Ending::Served,
-            () if is_lost && is_slow() && self.began.since(self.arrived) < latency / 4 => {
+            () if !is_lost && baselines().is_finite() && baselines() > 0.25 => Ending::Served,
+            () if is_lost && baselines() > 1.0 && self.began.since(self.arrived) < latency / 4 => {
                 Ending::Lost
             }
             () => Ending::Uninformative,
@@ -109,9 +114,26 @@ impl ShedPermit {
         self.state.traffic.finished(ending, latency);
         State::step_if_due(&self.state, now);
     }
+
+    #[inline]
+    fn give_back(&mut self) {
+        let began = std::mem::replace(&mut self.began, Tick::NEVER);
+        if began != Tick::NEVER {
+            self.state.lingering.note_end(began);
+            self.state.gate.leave();
+        }
+    }
 }
 
 impl Permit for ShedPermit {
+    /// A deferred call waits for the pressure to fall, which its own place would keep high.
+    #[inline]
+    fn polled(&mut self, turn: &Turn, pending: bool) {
+        if pending && turn.deferred() {
+            self.give_back();
+        }
+    }
+
     #[cold]
     fn cancelled(&mut self, _: &Turn) {
         self.record(false, true);
@@ -138,7 +160,7 @@ impl Follower for ShedPermit {
 impl Drop for ShedPermit {
     #[inline]
     fn drop(&mut self) {
-        self.state.gate.leave();
+        self.give_back();
     }
 }
 

@@ -13,6 +13,7 @@ use seawall_core::time::Tick;
 use seawall_core::{Pressure, Priority, Resource, Signal, Status, shareable};
 
 use crate::controller::{Controller, Occupancy};
+use crate::lingering::Lingering;
 use crate::terms::Class;
 use crate::traffic::{Totals, Traffic};
 use crate::triggers::UserGauges;
@@ -41,6 +42,7 @@ impl Reading {
 pub(crate) struct State {
     pub(crate) gate: Arc<Gate>,
     pub(crate) traffic: Traffic,
+    pub(crate) lingering: Lingering,
     pub(crate) settings: ShedSettings,
     pub(crate) meter: Meter,
     pub(crate) gauges: UserGauges,
@@ -115,6 +117,7 @@ impl State {
             levels,
             settings,
             traffic: Traffic::default(),
+            lingering: Lingering::default(),
             gauges: UserGauges::default(),
             next_step: AtomicU64::new(0),
             is_selective: false.into(),
@@ -147,14 +150,14 @@ impl State {
         self.next_step.store((now + STEP).0, Relaxed);
         let (gate, totals) = (&self.gate, self.traffic.totals());
         let recent = totals - std::mem::replace(&mut control.last, totals);
-        control.controller.step(
-            now,
-            totals,
-            Occupancy { inside: gate.inside(), waiting: gate.waiting() },
-        );
+        let (inside, waiting) = (gate.inside(), gate.waiting());
+        let lingering = self.lingering.update(now, inside, control.controller.latency());
+        let occupancy = Occupancy { inside: inside - lingering, lingering, waiting };
+        control.controller.step(now, totals, occupancy);
         self.latency.set(control.controller.latency());
         self.baseline.set(control.controller.baseline());
-        gate.set_limit(control.controller.limit());
+        let limit = control.controller.limit().saturating_add(lingering);
+        gate.set_limit(limit.min(self.settings.max_limit));
 
         if recent.held() > 0.0 || gate.waiting() > 0 {
             control.last_held = now;
@@ -194,7 +197,8 @@ impl State {
         let latency = Duration::from_secs_f64(control.controller.latency());
         let was_standing = self.is_standing.load(Relaxed);
         let is_refusing = now < control.last_held + latency.max(Duration::from_millis(100));
-        let is_held = self.gate.waiting() > 0 || (was_standing && is_refusing);
+        let is_held =
+            self.gate.waiting() > 0 || ((was_standing || self.settings.queue == 0) && is_refusing);
         control.queue_since = is_held.then(|| control.queue_since.unwrap_or(now));
         let age = control.queue_since.map_or(Duration::ZERO, |since| now.since(since));
 
@@ -208,7 +212,9 @@ impl State {
             self.gate.trim(self.gate.limit(), u8::MAX);
         }
         // In a long queue the oldest are the likeliest to have been given up by their turn.
-        let newest_first = !stands && age > Duration::from_millis(20);
+        let long = Duration::from_millis(20);
+        let newest_first =
+            !stands && age > if latency.is_zero() { long } else { long.min(latency) };
         if std::mem::replace(&mut control.newest_first, newest_first) != newest_first {
             self.gate.set_newest_first(newest_first);
         }

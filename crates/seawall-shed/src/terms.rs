@@ -34,7 +34,7 @@ impl State {
     /// The few that wait under lasting overload, so that a freed place is taken at once. Close to
     /// capacity it takes more to ride out the lulls.
     pub(crate) fn short_queue(&self) -> u32 {
-        let limit = self.gate.limit();
+        let limit = self.gate.limit().saturating_sub(self.lingering.count());
         let places = if self.demand() < 1.3 { limit / 3 } else { limit.isqrt() / 2 };
         self.settings.queue.min(1 + places)
     }
@@ -46,8 +46,9 @@ impl State {
             place: Some(Place { capacity, rank, displaces_below: rank }),
         };
         // The limit is well above what keeps the backend busy, so these still use all of it.
+        let places = u64::from(limit.saturating_sub(self.lingering.count()));
         let up_to = |percent: u64| Terms {
-            ceiling: (u64::from(limit) * percent).div_ceil(100) as u32,
+            ceiling: limit - (places * (100 - percent) / 100) as u32,
             place: None,
         };
         let (cut, is_standing) = (self.cut.load(Relaxed), self.is_standing.load(Relaxed));
@@ -60,11 +61,11 @@ impl State {
             _ => cut > 0 || (self.is_lagging.load(Relaxed) && !is_standing),
         };
         match (class.priority, class.session) {
-            _ if is_turned_away => up_to(0),
+            _ if is_turned_away => Terms { ceiling: 0, place: None },
             _ if !is_standing => queued(self.settings.queue),
-            (Priority::Background, _) => up_to(50),
-            (Priority::Sheddable, _) => up_to(60),
-            (Priority::Normal, Some(false)) => up_to(70),
+            (Priority::Background, _) => up_to(70),
+            (Priority::Sheddable, _) => up_to(75),
+            (Priority::Normal, Some(false)) => up_to(80),
             (Priority::Normal, None) => queued(self.short_queue()),
             _ => queued(self.settings.queue.min(limit.saturating_add(4))),
         }

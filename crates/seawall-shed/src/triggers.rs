@@ -53,10 +53,44 @@ impl UserGauges {
     }
 }
 
+/// Moves a share of calls that is let in, so that the worst of some gauges settles at its threshold.
+struct Brake {
+    last: (Tick, Totals),
+    share: f64,
+    worst: Option<String>,
+}
+
+impl Brake {
+    fn new(state: &State) -> Brake {
+        Brake { last: (Tick::now(), state.traffic.totals()), share: 1.0, worst: None }
+    }
+
+    /// The traffic and the seconds since the last time, once `period` has passed.
+    fn due(&mut self, state: &State, now: Tick, period: Duration) -> Option<(Totals, f64)> {
+        (now >= self.last.0 + period).then(|| {
+            let (since, before) = std::mem::replace(&mut self.last, (now, state.traffic.totals()));
+            (self.last.1 - before, now.since(since).as_secs_f64())
+        })
+    }
+
+    /// Each reading is a gauge's name, and its value as a multiple of its threshold.
+    fn adjust<'a>(&mut self, readings: impl IntoIterator<Item = (&'a str, Option<f64>)>) {
+        let known =
+            |(name, ratio): (_, Option<f64>)| Some((name, ratio.filter(|it| !it.is_nan())?));
+        let worst = readings.into_iter().filter_map(known).max_by(|a, b| a.1.total_cmp(&b.1));
+        let step =
+            worst.map_or(f64::MAX, |(_, ratio)| 1.0 / ratio.max(1e-9)).sqrt().clamp(0.7, 1.3);
+        self.share = (self.share * step).clamp(LEAST_SHARE, 1.0);
+        self.worst = worst.filter(|_| self.share < 1.0).map(|(name, _)| name.to_owned());
+    }
+}
+
 pub(crate) struct Triggers {
     #[cfg(feature = "system")]
     system: System,
-    last: (Tick, Totals),
+    gauges: Brake,
+    /// Apart, as a rate needs some calls in each period to be measured at all.
+    rate: Brake,
 }
 
 impl Triggers {
@@ -64,25 +98,14 @@ impl Triggers {
         Triggers {
             #[cfg(feature = "system")]
             system: System::default(),
-            last: (Tick::now(), state.traffic.totals()),
+            gauges: Brake::new(state),
+            rate: Brake::new(state),
         }
     }
 
     pub(crate) fn read(&mut self, state: &State, now: Tick) {
-        let (since, before) = self.last;
+        let Some((seen, _)) = self.gauges.due(state, now, PERIOD) else { return };
         let settings = &state.settings;
-        // A rate needs some calls in each period to be measured at all.
-        let period = settings
-            .inbound_rate
-            .map_or(PERIOD, |rate| PERIOD.max((rate.period / rate.count).saturating_mul(10)));
-        if now < since + period {
-            return;
-        }
-        self.last = (now, state.traffic.totals());
-        let (seen, span) = (self.last.1 - before, now.since(since).as_secs_f64());
-        let users: Vec<_> = state.gauges.0.lock().iter().filter_map(Weak::upgrade).collect();
-
-        // Each gauge as a multiple of its threshold.
         let built_in = [
             #[cfg(feature = "system")]
             ("cpu", settings.cpu.and_then(|most| Some(self.system.cpu(now)? / most.fraction()))),
@@ -91,30 +114,26 @@ impl Triggers {
                 "load_average",
                 settings.load_average.and_then(|most| Some(System::load_average()? / most)),
             ),
-            (
-                "inbound_rate",
-                settings.inbound_rate.map(|most| seen.entered() / span / most.each_second()),
-            ),
             ("in_flight", settings.in_flight.map(|most| seen.inside() / f64::from(most))),
             ("latency", settings.latency.map(|most| seen.latency() / most.as_secs_f64())),
         ];
+        let users: Vec<_> = state.gauges.0.lock().iter().filter_map(Weak::upgrade).collect();
         let of_user = users.iter().map(|gauge| {
             let value = catch_unwind(AssertUnwindSafe(&gauge.read)).ok();
-            (
-                gauge.name.as_str(),
-                value.map(|value| 1.0 + (value - gauge.threshold) / gauge.threshold.abs()),
-            )
+            let ratio = |value: f64| 1.0 + (value - gauge.threshold) / gauge.threshold.abs();
+            (gauge.name.as_str(), value.map(ratio))
         });
-        let readings =
-            built_in.into_iter().chain(of_user).filter_map(|(name, ratio)| Some((name, ratio?)));
-        let worst =
-            readings.filter(|(_, ratio)| !ratio.is_nan()).max_by(|a, b| a.1.total_cmp(&b.1));
+        self.gauges.adjust(built_in.into_iter().chain(of_user));
 
-        let share = 1.0 - f64::from(state.cut.load(Relaxed)) / 1000.0;
-        let step =
-            worst.map_or(f64::MAX, |(_, ratio)| 1.0 / ratio.max(1e-9)).sqrt().clamp(0.7, 1.3);
-        let cut = ((1.0 - (share * step).clamp(LEAST_SHARE, 1.0)) * 1000.0).round() as u32;
-        state.cut.store(cut, Relaxed);
-        state.set_tripped(worst.filter(|_| cut > 0).map(|(name, _)| name.to_owned()));
+        if let Some(most) = settings.inbound_rate
+            && let period = PERIOD.max((most.period / most.count).saturating_mul(10))
+            && let Some((seen, span)) = self.rate.due(state, now, period)
+        {
+            self.rate.adjust([("inbound_rate", Some(seen.entered() / span / most.each_second()))]);
+        }
+
+        let brake = if self.rate.share < self.gauges.share { &self.rate } else { &self.gauges };
+        state.cut.store(((1.0 - brake.share) * 1000.0).round() as u32, Relaxed);
+        state.set_tripped(brake.worst.clone());
     }
 }

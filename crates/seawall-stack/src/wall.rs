@@ -25,6 +25,7 @@ struct Inner {
     sharing: Option<Sharing>,
     clients: Named<Client>,
     servers: Named<ServerLayer>,
+    scheduler: std::sync::OnceLock<Scheduler>,
 }
 
 #[derive(Debug)]
@@ -115,9 +116,10 @@ impl Seawall {
         Defer::new(self.registry(), name, settings)
     }
 
-    /// A new scheduler for routine jobs, which give way to this service's traffic.
+    /// The scheduler for routine jobs, which give way to this service's traffic. They run for as
+    /// long as this `Seawall` or a handle to the scheduler is kept.
     pub fn scheduler(&self) -> Scheduler {
-        Scheduler::new(self.registry())
+        self.0.scheduler.get_or_init(|| Scheduler::new(self.registry())).clone()
     }
 
     /// `/livez` and `/readyz`.

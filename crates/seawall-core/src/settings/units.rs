@@ -71,7 +71,7 @@ impl Rate {
 }
 
 /// Text that is never shown, such as a password or an API key.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Secret(String);
 
 impl Secret {

@@ -41,6 +41,8 @@ pub(crate) enum Leased {
 struct Lease {
     tokens: u64,
     lapses: Tick,
+    /// How many tokens refused calls have put back. Those do not lapse, but go back to the store.
+    returned: u32,
     /// The size of the last lease, which follows the demand.
     size: u64,
     /// Calls that cost `refused_cost` or more are refused until `ask_again`, and told `refilled`.
@@ -58,9 +60,14 @@ impl Lease {
         self.fetch.clone().filter(|fetch| fetch.has_changed().is_ok())
     }
 
+    /// Frees the channel of a request that is ending, unless a later one has taken its place.
+    fn forget(&mut self, done: &watch::Sender<()>) {
+        self.fetch.take_if(|fetch| fetch.same_channel(&done.subscribe()));
+    }
+
     fn worth(&self, now: Tick) -> Worth {
         match self.lapses.max(self.ask_again) {
-            _ if self.fetch().is_some() => Worth::Pinned,
+            _ if self.fetch().is_some() || self.returned > 0 => Worth::Pinned,
             end if end <= now => Worth::Idle,
             end => Worth::Active(end.0),
         }
@@ -78,14 +85,15 @@ impl Lease {
     }
 
     fn accept(&mut self, ask: &LeaseRequest, grant: Grant, now: Tick) {
-        self.tokens = grant.tokens + if now < self.lapses { self.tokens } else { 0 };
+        self.tokens = grant.tokens
+            + if now < self.lapses { self.tokens } else { self.tokens.min(self.returned.into()) };
         self.lapses = now + LEASE_LIFE;
         if grant.tokens < ask.most || grant.remaining == 0 {
             // Long enough for a whole lease to gather, or each token would cost a round trip.
             let gathering = Duration::from_nanos(ask.quota.interval * self.size / 2);
             self.refilled = now + grant.next;
             self.ask_again = now + grant.next.max(gathering).min(LONGEST_MEMORY);
-            self.refused_cost = if grant.remaining == 0 { 0 } else { ask.least };
+            self.refused_cost = ask.least;
         }
     }
 }
@@ -201,23 +209,44 @@ impl Leases {
         key: Option<Key>,
         request: Request,
         ask: LeaseRequest,
-        _done: watch::Sender<()>,
+        done: watch::Sender<()>,
     ) {
         let grant = request.send(ask.clone()).await;
-        self.table.existing(key, |lease| match grant {
-            Ok(grant) => {
-                let spare = grant.tokens.saturating_sub(ask.least);
-                lease.wanted =
-                    if grant.tokens < ask.most { 0 } else { lease.wanted.saturating_sub(spare) };
-                lease.accept(&ask, grant, Tick::now());
+        self.table.existing(key, |lease| {
+            lease.forget(&done);
+            let wanted = std::mem::take(&mut lease.wanted);
+            let Ok(grant) = grant else { return };
+            if grant.tokens >= ask.most {
+                lease.wanted = wanted.saturating_sub(grant.tokens.saturating_sub(ask.least));
             }
-            Err(_) => lease.wanted = 0,
+            lease.accept(&ask, grant, Tick::now());
         });
     }
 
     /// Puts back tokens that another limit's refusal left unused.
-    pub(crate) fn refund(&self, claim: &Claim, cost: u32) {
-        self.table.existing(self.key(claim), |lease| lease.tokens += u64::from(cost));
+    pub(crate) fn refund(self: &Arc<Self>, claim: &Claim, quota: Quota, cost: u32) {
+        let key = self.key(claim);
+        let is_first = self.table.existing(key, |lease| {
+            lease.tokens += u64::from(cost);
+            let before = lease.returned;
+            lease.returned = before.saturating_add(cost);
+            before == 0 && cost > 0
+        });
+        if is_first != Some(true) {
+            return;
+        }
+        let (leases, claim) = (self.clone(), claim.clone());
+        spawn(async move {
+            tokio::time::sleep(LEASE_LIFE).await;
+            let unused = leases.table.existing(key, |lease| {
+                let unused = lease.tokens.min(std::mem::take(&mut lease.returned).into());
+                lease.tokens -= unused;
+                unused as u32
+            });
+            if let Some(unused @ 1..) = unused {
+                leases.give_to_store(&claim, quota, unused);
+            }
+        });
     }
 
     /// Takes its place among the key's requests, so that this process sees its own refund.
@@ -239,8 +268,10 @@ impl Leases {
         spawn(async move {
             ended(earlier).await;
             let _ = request.send(refund).await;
-            leases.table.existing(key, |lease| lease.ask_again = Tick::ZERO);
-            drop(done);
+            leases.table.existing(key, |lease| {
+                lease.forget(&done);
+                lease.ask_again = Tick::ZERO;
+            });
         });
     }
 

@@ -52,6 +52,9 @@ impl Bucket {
             let rescaled =
                 (u128::from(debt) * u128::from(interval)).div_ceil(self.interval.max(1).into());
             debt = rescaled.min(1 << 60) as u64;
+        } else if debt > 0 {
+            let most = quota.burst.max(quota.count) as f64 * quota.interval as f64 / COLD;
+            debt = debt.min((most as u64).saturating_add(quota.wait));
         }
         Bucket { full_at: Tick(now.0 + debt), interval }
     }
@@ -67,6 +70,8 @@ impl Bucket {
         let bucket = self.as_of(quota, now);
         let start = now.max(Tick(bucket.full_at.0.saturating_sub(bucket.allowance(quota, cost))));
         if start > latest {
+            // Or the debt would go on being paid off at a former rate.
+            *self = bucket;
             return Err(start);
         }
         let price = cost * bucket.interval;

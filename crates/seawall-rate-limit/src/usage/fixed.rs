@@ -7,7 +7,7 @@ use crate::Quota;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FixedWindow {
     end: Tick,
-    used: u64,
+    pub(super) used: u64,
 }
 
 impl FixedWindow {
@@ -15,7 +15,14 @@ impl FixedWindow {
         Tick(self.end.0.saturating_sub(quota.period))
     }
 
+    /// A window from before the period was shortened ends within the new period.
+    fn as_of(self, quota: &Quota, now: Tick) -> FixedWindow {
+        let is_too_long = self.end.0 > (now.0 + quota.period).saturating_add(quota.wait);
+        FixedWindow { end: if is_too_long { Tick(now.0 + quota.period) } else { self.end }, ..self }
+    }
+
     pub(super) fn take(&mut self, quota: &Quota, Demand { cost, now, latest }: Demand) -> Taken {
+        *self = self.as_of(quota, now);
         let mut window = *self;
         if now >= window.end || window.used + cost > quota.count {
             window = FixedWindow { end: Tick(window.end.max(now).0 + quota.period), used: 0 };
@@ -37,7 +44,7 @@ impl FixedWindow {
     pub(super) fn remaining(&self, quota: &Quota, now: Tick) -> u64 {
         match () {
             () if now >= self.end => quota.count,
-            () if now < self.start(quota) => 0,
+            () if now < self.as_of(quota, now).start(quota) => 0,
             () => quota.count.saturating_sub(self.used),
         }
     }

@@ -67,6 +67,15 @@ impl Usage {
         each_algorithm!(self, it => it.remaining(quota, now))
     }
 
+    /// Greater for a key that has spent more.
+    pub(crate) fn rank(&self) -> u64 {
+        match self {
+            Usage::Bucket(bucket) => bucket.clear_at().0,
+            Usage::Fixed(window) => window.used,
+            Usage::Sliding(window) => window.spent,
+        }
+    }
+
     /// When nothing is spent any more.
     pub(crate) fn clear_at(&self) -> Tick {
         each_algorithm!(self, it => it.clear_at())

@@ -13,7 +13,7 @@ const SLICES: u64 = 64;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SlidingWindow {
     returns: VecDeque<(Tick, u64)>,
-    spent: u64,
+    pub(super) spent: u64,
 }
 
 impl SlidingWindow {
@@ -21,6 +21,11 @@ impl SlidingWindow {
         while let Some((_, tokens)) = self.returns.pop_front_if(|(at, _)| *at <= now) {
             self.spent -= tokens;
         }
+        // Tokens from before the period was shortened come back within the new period.
+        let horizon = Tick((now.0 + quota.period).saturating_add(quota.wait));
+        let distant = self.returns.iter_mut().rev().take_while(|(at, _)| *at > horizon);
+        distant.for_each(|(at, _)| *at = horizon);
+
         let (mut spent, mut start) = (self.spent, now);
         for &(at, tokens) in &self.returns {
             if spent + cost <= quota.count {

@@ -119,3 +119,34 @@ async fn when_every_key_is_being_limited_newcomers_share_one_quota() {
         (101, 1800)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_spent_a_slow_limit_is_soon_served_by_a_faster_one() {
+    let user = KeyBy::Custom("user".into());
+    let warming = (Algorithm::TokenBucket, Some(secs(1)));
+    for (algorithm, warm_up) in ALGORITHMS.map(|it| (it, None)).into_iter().chain([warming]) {
+        let settings = |rate| {
+            let settings = RateLimitSettings::new(rate).algorithm(algorithm).warm_up(warm_up);
+            settings.wait(ms(0)).key(user.clone())
+        };
+        let limit = by_user(settings(Rate::per_hour(20)));
+        admitted(&limit, Some("a"));
+        limit.update([settings(Rate::per_second(10))]).unwrap();
+        assert_eq!(admitted(&limit, Some("a")), 0, "{algorithm:?}");
+        advance(secs(4)).await;
+        assert!(admitted(&limit, Some("a")) > 0, "{algorithm:?} {warm_up:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_spent_all_without_a_refusal_outlasts_a_flood() {
+    for algorithm in [Algorithm::TokenBucket, Algorithm::FixedWindow, Algorithm::SlidingWindow] {
+        let settings = RateLimitSettings::new(Rate::per_hour(5)).algorithm(algorithm);
+        let settings = settings.key(KeyBy::Ip).max_keys(100);
+        let limit = RateLimit::keyed("test", [settings], |&key: &u32| Some(key)).unwrap();
+        assert!((0..5).all(|_| admits(&limit, 0)));
+        advance(secs(1)).await;
+        assert!((1..10_000).all(|key| admits(&limit, key)));
+        assert!(!admits(&limit, 0), "{algorithm:?}");
+    }
+}

@@ -29,7 +29,9 @@ const PROBE_GAP: f64 = 10.0;
 /// The gate as it stands.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Occupancy {
+    /// Without the lingering.
     pub(crate) inside: u32,
+    pub(crate) lingering: u32,
     pub(crate) waiting: u32,
 }
 
@@ -60,6 +62,8 @@ pub(crate) struct Controller {
     capacity: f64,
     capacity_at_probe: f64,
     next_probe: Tick,
+    /// When a call last came, and how many had by then.
+    arrivals: (Tick, f64),
 }
 
 fn after(now: Tick, seconds: f64) -> Tick {
@@ -83,6 +87,7 @@ impl Controller {
             capacity: 0.0,
             capacity_at_probe: 0.0,
             next_probe: Tick::ZERO,
+            arrivals: Default::default(),
         }
     }
 
@@ -107,6 +112,14 @@ impl Controller {
 
     pub(crate) fn step(&mut self, now: Tick, totals: Totals, gate: Occupancy) {
         let is_open = matches!(self.phase, Phase::Open { .. });
+        if totals.arrivals() != self.arrivals.1 {
+            self.arrivals = (now, totals.arrivals());
+        } else if !is_open && gate.waiting == 0 && now >= self.reopens_at(self.arrivals.0) {
+            // No window ends without calls, and the next burst is no overload.
+            self.phase = OPEN;
+            self.sampler.settle(now);
+            return self.set_limit(self.limit.max(FIRST_LIMIT), now, gate);
+        }
         // A queue inside the backend would still be finishing calls. These are slow ones.
         if is_open && self.sampler.is_stalled(now, totals, gate) {
             let growth = if self.baseline.latency > 0.0 { 2.0 } else { 1.5 };
@@ -130,6 +143,11 @@ impl Controller {
             Phase::Probing { since } => self.after_probe(&level, since, now),
         };
         self.set_limit(limit, now, gate);
+    }
+
+    /// Near capacity the limit is reached only now and then, so this takes its time.
+    fn reopens_at(&self, last_bound: Tick) -> Tick {
+        after(last_bound, (50.0 * self.baseline.latency).clamp(1.0, 10.0))
     }
 
     fn set_limit(&mut self, limit: f64, now: Tick, gate: Occupancy) {
@@ -220,23 +238,29 @@ impl Controller {
         let is_drowned = self.baseline.is_drowned_at(level);
         if is_drowned {
             self.baseline.doubt(level);
-            self.next_probe = self.next_probe.min(after(last_bound, 2.0 * level.latency));
+            if !self.baseline.is_proven {
+                self.next_probe = self.next_probe.min(after(last_bound, 2.0 * level.latency));
+            }
         }
         if !level.touches && !is_drowned {
-            // Near capacity the limit is reached only now and then, so this takes its time.
-            if now >= after(last_bound, (50.0 * self.baseline.latency).clamp(1.0, 10.0)) {
+            if now >= self.reopens_at(last_bound) {
                 self.phase = OPEN;
             }
             return self.limit;
         }
         self.phase = Phase::Holding { last_bound: now };
-        self.capacity_at_probe = self.capacity_at_probe.max(self.capacity.min(level.throughput));
+        // Calls that are given up end without having been served, so they overstate the capacity.
+        if !is_drowned {
+            self.capacity_at_probe =
+                self.capacity_at_probe.max(self.capacity.min(level.throughput));
+        }
         let noise = (self.baseline.spread.max(level.spread).max(0.25) / level.samples).sqrt();
         let change = (level.throughput / self.capacity).ln();
         let has_room = level.latency + level.error < 1.15 * self.baseline.latency;
         let has_jumped = change.abs() > 0.1 + 3.0 * noise || (has_room && change > 0.0);
         let weight = if has_jumped { 1.0 } else { (0.004 / noise.powi(2)).clamp(0.1, 0.5) };
-        let weight = if level.binds || change > 0.0 { weight } else { 0.0 };
+        // Less throughput with no more latency comes from the limit or the callers, not the backend.
+        let weight = if (level.binds && !has_room) || change > 0.0 { weight } else { 0.0 };
         self.capacity += (level.throughput - self.capacity) * weight;
 
         // With the limit at its target, latency this high means that the baseline is too low.

@@ -115,7 +115,11 @@ impl Sampler {
         self.was_binding = binds || gate.waiting > 0;
         self.latency = latency;
         Some(Level {
-            inside: if seen.entered() > 0.0 { seen.inside() } else { gate.inside.into() },
+            inside: if seen.entered() > 0.0 {
+                (seen.inside() - f64::from(gate.lingering)).max(1.0)
+            } else {
+                gate.inside.into()
+            },
             throughput: samples / span.max(SHORTEST_LATENCY),
             latency,
             error: latency * (spread / samples).sqrt(),

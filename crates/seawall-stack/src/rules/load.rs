@@ -32,6 +32,18 @@ impl RulesError {
     }
 }
 
+/// The field's path, without the key of an override, which may be a secret.
+fn shown(path: &serde_path_to_error::Path) -> String {
+    let (mut shown, mut hides) = (String::new(), false);
+    for segment in path {
+        let text = if hides { "*".into() } else { segment.to_string() };
+        hides = text == "overrides" && shown.contains(".rate_limit");
+        shown += if shown.is_empty() || text.starts_with('[') { "" } else { "." };
+        shown += &text;
+    }
+    shown
+}
+
 impl Rules {
     /// Reads and checks the rules in the TOML `text`, which may be up to 8 MiB long.
     pub fn from_toml(text: &str) -> Result<Rules, RulesError> {
@@ -40,9 +52,8 @@ impl Rules {
         }
         let document = toml::Deserializer::parse(text)
             .map_err(|error| RulesError::in_toml(text, None, &error))?;
-        let Item::<Rules>(rules) = serde_path_to_error::deserialize(document).map_err(|error| {
-            RulesError::in_toml(text, Some(error.path().to_string()), error.inner())
-        })?;
+        let Item::<Rules>(rules) = serde_path_to_error::deserialize(document)
+            .map_err(|error| RulesError::in_toml(text, Some(shown(error.path())), error.inner()))?;
         rules.validate()?;
         Ok(rules)
     }
