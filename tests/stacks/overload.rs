@@ -47,6 +47,9 @@ fn nothing_is_shed_while_there_is_room() {
         work: vec![(0.7, ms(10)), (0.3, secs(3))],
         ..Scenario::new(100_000, secs(1)).load(0.005)
     };
+    let only_slow =
+        Scenario { sigma: 0.3, patience: secs(30), ..Scenario::new(10_000, secs(5)).load(0.05) };
+    assert_eq!(run(&only_slow).judged().rejected, 0);
     let trickle = Scenario::calm().load(1.0 / 1600.0);
     for scenario in [
         Scenario::calm(),

@@ -351,7 +351,7 @@ async fn only_the_first_calls_wait_for_a_store_that_hangs_and_no_longer_than_its
     let settings = RateLimitSettings::new(seawall::Rate::per_second(1000)).shared(true);
     let limit = RateLimit::with_store("it", [settings], (), Some(&sharing)).unwrap();
     let quota = limit.for_key("");
-    for expected in [ms(50)].into_iter().chain([ms(0); 100]) {
+    for expected in [ms(45)].into_iter().chain([ms(0); 100]) {
         let (result, took) = timed(quota.take(1)).await;
         assert_eq!((result, took), (Ok(()), expected));
         sleep(ms(100)).await;

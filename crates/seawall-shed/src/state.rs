@@ -152,12 +152,10 @@ impl State {
         let recent = totals - std::mem::replace(&mut control.last, totals);
         let (inside, waiting) = (gate.inside(), gate.waiting());
         let lingering = self.lingering.update(now, inside, control.controller.latency());
-        let occupancy = Occupancy { inside: inside - lingering, lingering, waiting };
-        control.controller.step(now, totals, occupancy);
+        let limit = control.controller.step(now, totals, Occupancy { inside, lingering, waiting });
         self.latency.set(control.controller.latency());
         self.baseline.set(control.controller.baseline());
-        let limit = control.controller.limit().saturating_add(lingering);
-        gate.set_limit(limit.min(self.settings.max_limit));
+        gate.set_limit(limit);
 
         if recent.held() > 0.0 || gate.waiting() > 0 {
             control.last_held = now;

@@ -29,8 +29,8 @@ const PROBE_GAP: f64 = 10.0;
 /// The gate as it stands.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Occupancy {
-    /// Without the lingering.
     pub(crate) inside: u32,
+    /// Those of them that stay far longer than the rest.
     pub(crate) lingering: u32,
     pub(crate) waiting: u32,
 }
@@ -97,7 +97,7 @@ impl Controller {
 
     /// Whether more calls inside are known to add nothing but waiting.
     pub(crate) fn is_saturated(&self) -> bool {
-        !matches!(self.phase, Phase::Open { .. }) || self.limit >= self.bounds.1
+        !self.is_open() || self.limit >= self.bounds.1
     }
 
     /// The recent mean latency, in seconds.
@@ -110,8 +110,28 @@ impl Controller {
         if self.baseline.floor > 0.0 { self.baseline.latency } else { 0.0 }
     }
 
-    pub(crate) fn step(&mut self, now: Tick, totals: Totals, gate: Occupancy) {
-        let is_open = matches!(self.phase, Phase::Open { .. });
+    fn is_open(&self) -> bool {
+        matches!(self.phase, Phase::Open { .. })
+    }
+
+    /// Returns the gate's limit. An open limit covers lingering calls as it does any others. One
+    /// that is worked out from the calls that end has them on top.
+    pub(crate) fn step(&mut self, now: Tick, totals: Totals, gate: Occupancy) -> u32 {
+        let apart = if self.is_open() { 0 } else { gate.lingering };
+        self.adjust(
+            now,
+            totals,
+            Occupancy { inside: gate.inside - apart, lingering: apart, ..gate },
+        );
+        if self.is_open() {
+            self.limit = (self.limit + f64::from(apart)).min(self.bounds.1);
+            return self.limit();
+        }
+        self.limit().saturating_add(gate.lingering).min(self.bounds.1 as u32)
+    }
+
+    fn adjust(&mut self, now: Tick, totals: Totals, gate: Occupancy) {
+        let is_open = self.is_open();
         if totals.arrivals() != self.arrivals.1 {
             self.arrivals = (now, totals.arrivals());
         } else if !is_open && gate.waiting == 0 && now >= self.reopens_at(self.arrivals.0) {
