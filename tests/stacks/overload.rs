@@ -59,7 +59,8 @@ fn nothing_is_shed_while_there_is_room() {
         one_route_hangs,
         trickle,
     ] {
-        assert_eq!(run(&scenario.clone().lasting(secs(30))).judged().rejected, 0, "{scenario:?}");
+        let seen = run(&scenario.clone().lasting(secs(30))).during(0.0..30.0);
+        assert_eq!(seen.rejected, 0, "{scenario:?}");
     }
 }
 

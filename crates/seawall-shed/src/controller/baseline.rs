@@ -35,7 +35,9 @@ impl Baseline {
     /// other calls slow, so that does not count.
     pub(super) fn is_drowned_at(&self, level: &Level) -> bool {
         let chance = 3.0 * (self.lost / level.samples).sqrt();
-        let is_queueing = level.is_close && level.latency > 1.8 * self.floor;
+        // The first few calls to end are the shortest, and any others look slow beside them.
+        let is_telling = self.weight >= 10.0 || level.lost > 0.5;
+        let is_queueing = is_telling && level.is_close && level.latency > 1.8 * self.floor;
         self.floor > 0.0
             && (level.lost > ALL_LOST || (is_queueing && level.lost > self.lost + 0.1 + chance))
     }

@@ -150,7 +150,7 @@ impl Controller {
         };
         if self.baseline.latency == 0.0 {
             self.baseline.replace(&level);
-            self.phase = Phase::Open { before: Some(level) };
+            self.phase = Phase::Open { before: level.binds.then_some(level) };
             return self.set_limit(
                 self.limit.max(2.0 * level.throughput * level.latency),
                 now,
