@@ -6,7 +6,7 @@ use seawall_sim::Scenario;
 
 use crate::{cores, in_parallel, seawall};
 
-const SEEDS: std::ops::Range<u64> = 5000..5200;
+const SEEDS: std::ops::Range<u64> = 9000..9200;
 /// The fastest scenarios would send a billion calls in a minute. They get a shorter run, in which
 /// the cold start weighs more.
 const MOST_CALLS: f64 = 1_500_000.0;
