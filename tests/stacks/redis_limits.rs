@@ -92,6 +92,26 @@ async fn five_an_hour_is_exact_in_every_algorithm_and_keys_are_hashed_and_expire
     }
 }
 
+/// Running clusters hold this format, so it must never change without a migration.
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn state_in_format_v1_is_honoured() {
+    let redis = RedisServer::start(&[]);
+    let states = [
+        ("bucket", "spent=3,warmth=1"),
+        ("fixed", "spent=3,ends=now+3e9"),
+        ("sliding", "returns={{now+1e9,1},{now+3e9,2}}"),
+    ];
+    for (algorithm, (kind, state)) in ALGORITHMS.into_iter().zip(states) {
+        let key = format!("seawall:v1:server.it:plan:{kind}:7341c0cf8db1b79420385eb6b72c9d00");
+        let write = format!("redis.call('SET',KEYS[1],cmsgpack.pack({{at=now,{state}}}))");
+        redis.run::<()>(&format!("EVAL local\tnow=redis.call('TIME')[1]*1e6;{write} 1 {key}"));
+        let limit =
+            format!("name = 'plan', rate = '5/h', key = 'header:k', algorithm = '{algorithm}'");
+        assert_eq!(admitted(&[Node::new(&redis, &limit)], "a", 9).await, 2, "{algorithm}");
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn high_and_fractional_rates_keep_their_bound_with_few_round_trips() {
