@@ -31,13 +31,14 @@ mod permit;
 mod quota;
 mod settings;
 mod shared;
+mod taking;
 mod usage;
 
 pub use access::{AccessLayer, AccessList, AccessSettings};
-pub use admission::RateWait;
 pub use by_hand::{Costed, KeyQuota};
 pub use handle::{Charge, ChargeKind, RateLimit, RateLimitLayer};
 pub use permit::RatePermit;
 pub use quota::Quota;
 pub use settings::{Algorithm, MissingKey, Override, RateLimitSettings};
 pub use shared::{Grant, LeaseRequest, OnFailure, Sharing, SharingSettings, Store};
+pub use taking::RateWait;
