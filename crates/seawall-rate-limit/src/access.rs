@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy};
-use seawall_core::key::{KeyBy, KeyText, Keys};
-use seawall_core::key_map::{KeyMap, Worth};
+use seawall_core::key::{KeyBy, KeyText, Keys, caller_of};
+use seawall_core::key_map::{Key, KeyMap};
 use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
@@ -93,12 +93,10 @@ struct State {
 
 shareable!(State);
 
-/// Sets an address apart from a key with the same text.
-fn address_text(address: IpAddr, prefix: u32) -> KeyText {
-    let mut text = KeyText::default();
-    text.push(b"\xff");
-    text.push_address(address, prefix);
-    text
+const BANNED_PREFIX: u32 = 64;
+
+fn address_key(bans: &KeyMap<Tick>, address: IpAddr) -> Key {
+    bans.address_key(caller_of(address, BANNED_PREFIX))
 }
 
 impl<K> AccessList<K> {
@@ -151,35 +149,30 @@ impl<K> AccessList<K> {
     pub fn ban_key(&self, key: &str, span: Duration) -> Result<(), SettingError> {
         let by = self.state.settings.key.as_ref();
         SettingError::require(by.is_some(), "key", "must be set before a key can be banned")?;
-        self.state.ban(&spelt(key, by, 0), span);
+        self.state.ban(|bans| bans.key(spelt(key, by, 0).as_bytes()), span);
         Ok(())
     }
 
     /// As [`ban_key`](Self::ban_key), for an address. For IPv6 it bans the caller's network.
     pub fn ban_address(&self, address: IpAddr, span: Duration) {
-        self.state.ban(&address_text(address, BANNED_PREFIX), span);
+        self.state.ban(|bans| address_key(bans, address), span);
     }
 }
 
-const BANNED_PREFIX: u32 = 64;
-
 impl State {
-    fn ban(&self, text: &KeyText, span: Duration) {
+    fn ban(&self, key: impl FnOnce(&KeyMap<Tick>) -> Key, span: Duration) {
         let bans = self
             .bans
             .get_or_init(|| KeyMap::new(self.settings.max_bans as usize, self.meter.clone()));
         let now = Tick::now();
-        let worth = |&end: &Tick| if end <= now { Worth::Idle } else { Worth::Active(end.0) };
-        bans.with(&mut Some(bans.key(text.as_bytes())), Tick::default, worth, |end| {
-            *end = now + span
-        });
+        bans.keep_until(key(bans), now + span, now);
         self.bans_end.fetch_max((now + span).0, Relaxed);
     }
 
     fn admits<Req>(&self, keys: &impl Keys<Req>, request: &Req) -> bool {
         let ([allow, deny], [allow_keys, deny_keys]) = (&self.networks, &self.listed);
-        let now = Tick::now();
-        let bans = self.bans.get().filter(|_| now.0 < self.bans_end.load(Relaxed));
+        let bans = self.bans.get().map(|bans| (bans, Tick::now()));
+        let bans = bans.filter(|(_, now)| now.0 < self.bans_end.load(Relaxed));
         let needs_address = !allow.is_empty() || !deny.is_empty() || bans.is_some();
         let address = needs_address.then(|| keys.address(request)).flatten();
         let mut text = KeyText::default();
@@ -190,14 +183,14 @@ impl State {
             .is_some_and(|by| keys.write_key(request, by, None, &mut text));
         let key = has_key.then_some(text.as_bytes());
 
-        let is_banned = |text: &[u8]| {
-            bans.and_then(|bans| bans.existing(Some(bans.key(text)), |end| now < *end))
-                == Some(true)
-        };
-        let is_denied = address.map_or(!deny.is_empty(), |it| {
-            deny.contains(it)
-                || (bans.is_some() && is_banned(address_text(it, BANNED_PREFIX).as_bytes()))
-        }) || key.is_some_and(|key| deny_keys.contains(key) || is_banned(key));
+        let is_banned = bans.is_some_and(|(bans, now)| {
+            let known = [address.map(|it| address_key(bans, it)), key.map(|it| bans.key(it))];
+            let holds = |key| bans.existing(Some(key), |end| now < *end) == Some(true);
+            known.into_iter().flatten().any(holds)
+        });
+        let is_denied = is_banned
+            || address.map_or(!deny.is_empty(), |address| deny.contains(address))
+            || key.is_some_and(|key| deny_keys.contains(key));
         let is_allowed = (allow.is_empty() && allow_keys.is_empty())
             || address.is_some_and(|address| allow.contains(address))
             || key.is_some_and(|key| allow_keys.contains(key));

@@ -26,7 +26,11 @@ impl<K> RateLimit<K> {
         };
         for (index, limit) in self.core.state.limits.iter().enumerate() {
             let mut text = KeyText::default();
-            match limit.scope(&self.keys, request, &mut text) {
+            let scope = match self.core.extras {
+                Some(_) => limit.scope(&self.keys, request, &mut text),
+                None => limit.key_only(&self.keys, request),
+            };
+            match scope {
                 Scope::Outside => {}
                 Scope::Denied => limit
                     .meter

@@ -138,7 +138,10 @@ impl<K> RateLimit<K> {
         };
         let extras = is_shared
             .then(|| Arc::new(Extras { leases: limits.iter().map(leases).collect(), hook: None }));
-        let is_simple = matches!(&settings[..], [only] if only.concurrency.is_none() && (only.obey != Some(true) || only.key.is_none()));
+        let has_nothing_to_remember = |limit: &Limit| {
+            limit.settings.concurrency.is_none() && !(limit.obeys() && limit.settings.key.is_some())
+        };
+        let is_simple = matches!(&*limits, [only] if has_nothing_to_remember(only));
         let state = Shared::new(State { limits, is_simple, meter, prefix: Mutex::new(64) });
         let limit = RateLimit { core: Core { state, extras }, keys };
         limit.update(settings).map(|()| limit)

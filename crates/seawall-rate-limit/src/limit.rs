@@ -56,11 +56,10 @@ impl Limit {
         let is_plain = settings.algorithm.is_bucket()
             && settings.warm_up.is_none()
             && settings.concurrency.is_none();
-        let capacity = if settings.key.is_some() { settings.max_keys as usize } else { 1 };
         Ok(Limit {
             meter: meter.clone().observe_only(settings.observe_only),
             quota: QuotaCell::new(Quota::new(&settings, &Override::default())?),
-            table: KeyMap::new(capacity, meter.clone()),
+            table: KeyMap::new(settings.capacity(), meter.clone()),
             atomic: (is_plain && settings.key.is_none()).then(Default::default),
             overrides: ArcSwap::default(),
             override_count: AtomicU64::new(0),

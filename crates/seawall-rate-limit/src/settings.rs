@@ -160,6 +160,11 @@ impl RateLimitSettings {
         SettingError::require(differ, "name", "must be set, to tell two shared limits apart")
     }
 
+    /// How many keys a table for this limit holds.
+    pub(crate) fn capacity(&self) -> usize {
+        if self.key.is_some() { self.max_keys as usize } else { 1 }
+    }
+
     /// What stays the same when a limit's numbers, or its place in the list, change.
     pub(crate) fn identity(&self) -> String {
         self.name.clone().unwrap_or_else(|| {

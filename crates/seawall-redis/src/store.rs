@@ -17,16 +17,18 @@ pub(crate) struct RedisStore {
     connection: Connection,
     script: Script,
     prefix: String,
-    secret: Option<Secret>,
+    /// Fed with the secret, and cloned for each key.
+    salted: Sha256,
 }
 
 impl RedisStore {
     pub(crate) fn new(settings: &RedisSettings) -> Result<RedisStore, SettingError> {
+        let secret = settings.secret.as_ref().map_or("", Secret::expose);
         Ok(RedisStore {
             connection: Connection::new(Target::new(settings)?),
             script: Script::new(include_str!("lease.lua")),
             prefix: settings.prefix.clone(),
-            secret: settings.secret.clone(),
+            salted: Sha256::new_with_prefix(Sha256::digest(secret)),
         })
     }
 
@@ -34,8 +36,7 @@ impl RedisStore {
         // Braces from a path pattern would choose the cluster's slot.
         let limit = ask.limit.replace('{', "(").replace('}', ")");
         let digest = |key: &[u8]| {
-            let secret = Sha256::digest(self.secret.as_ref().map_or("", Secret::expose));
-            let digest = Sha256::new().chain_update(secret).chain_update(key).finalize();
+            let digest = self.salted.clone().chain_update(key).finalize();
             digest[..16].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
         };
         format!(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use seawall_core::key::{KeyBy, Keys};
-use seawall_core::key_map::{Key, KeyMap, Worth};
+use seawall_core::key_map::{Key, KeyMap};
 use seawall_core::meter::Meter;
 use seawall_core::time::Tick;
 
@@ -53,10 +53,6 @@ impl Visit {
     /// The call was let in.
     pub(crate) fn remember(self, now: Tick) {
         let Some((sessions, key)) = self.newcomer else { return };
-        let worth =
-            |&lapses: &Tick| if lapses <= now { Worth::Idle } else { Worth::Active(lapses.0) };
-        sessions
-            .table
-            .with(&mut Some(key), Tick::default, worth, |lapses| *lapses = now + sessions.idle);
+        sessions.table.keep_until(key, now + sessions.idle, now);
     }
 }

@@ -200,9 +200,8 @@ impl State {
         control.queue_since = is_held.then(|| control.queue_since.unwrap_or(now));
         let age = control.queue_since.map_or(Duration::ZERO, |since| now.since(since));
 
-        let stands =
-            control.controller.is_saturated() && age > latency.max(Duration::from_millis(50));
-        let stands = stands || (was_standing && is_held && control.controller.is_saturated());
+        let has_lasted = age > latency.max(Duration::from_millis(50)) || (was_standing && is_held);
+        let stands = control.controller.is_saturated() && has_lasted;
         self.is_standing.store(stands, Relaxed);
         if stands && !was_standing {
             let critical = Class { priority: Priority::Critical, session: None };

@@ -19,7 +19,7 @@ pub use future::{Hold, Queued, ResponseFuture};
 pub use layer::{Admit, AdmitLayer};
 
 use crate::Rejection;
-use crate::meter::{Event, Meter};
+use crate::meter::Meter;
 use crate::protocol::Follower;
 use crate::turn::Turn;
 
@@ -46,13 +46,6 @@ pub enum Admission<Permit, Wait> {
 }
 
 impl<Permit, Wait> Admission<Permit, Wait> {
-    /// Admits a call, and counts it.
-    #[inline(always)]
-    pub fn grant(meter: &Meter, permit: Permit) -> Self {
-        meter.count(Event::Admitted);
-        Admission::Go(Some(permit))
-    }
-
     /// Refuses a call and counts it, or lets it go ahead if the stage only observes.
     #[cold]
     pub fn refuse(meter: &Meter, rejection: Rejection) -> Self {

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use crate::key::{KeyBy, KeyText, Keys};
 use crate::meter::{Event, Meter};
+use crate::time::Tick;
 use shard::Shard;
 
 const MOST_SHARDS: usize = 256;
@@ -145,6 +146,15 @@ impl<V> KeyMap<V> {
     /// How many keys it holds.
     pub fn keys(&self) -> usize {
         self.shards.iter().map(|shard| shard.0.lock().len()).sum()
+    }
+}
+
+/// A set of keys, each with the time at which it lapses.
+impl KeyMap<Tick> {
+    /// Has `key` lapse at `end`. When the table is full, those that lapse soonest go first.
+    pub fn keep_until(&self, key: Key, end: Tick, now: Tick) {
+        let worth = |&end: &Tick| if end <= now { Worth::Idle } else { Worth::Active(end.0) };
+        self.with(&mut Some(key), Tick::default, worth, |kept| *kept = end);
     }
 }
 

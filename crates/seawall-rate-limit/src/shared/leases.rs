@@ -110,7 +110,6 @@ pub(crate) struct Leases {
 impl Leases {
     pub(crate) fn new(sharing: &Sharing, limit: &Limit) -> Leases {
         let (settings, resource) = (&limit.settings, limit.meter.resource());
-        let capacity = if settings.key.is_some() { settings.max_keys as usize } else { 1 };
         Leases {
             sharing: sharing.clone(),
             identity: format!(
@@ -121,7 +120,7 @@ impl Leases {
             )
             .into(),
             algorithm: settings.algorithm,
-            table: KeyMap::new(capacity, limit.meter.clone()),
+            table: KeyMap::new(settings.capacity(), limit.meter.clone()),
             meter: limit.meter.clone(),
         }
     }
