@@ -123,3 +123,15 @@ async fn jobs_outlive_the_scheduler_handle_that_added_them() {
     sleep(ms(2500)).await;
     assert_eq!(wall.scheduler().jobs()[0].runs, 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_gauges_for_an_autoscaler_follow_the_load() {
+    let wall = Seawall::new();
+    let gauge = |name| wall.server("it").resource().snapshot().stages["shed"].gauges[name];
+    answered(&app(&wall, &Scenario::calm()), &["/"], 5, 4).await;
+    // 5,000 calls a second against a capacity of 1,600.
+    assert!((2.8..3.5).contains(&gauge("demand")), "{}", gauge("demand"));
+    assert_eq!(gauge("pressure"), 2.0);
+    sleep(secs(5)).await;
+    assert_eq!((gauge("demand"), gauge("pressure")), (0.0, 0.0));
+}

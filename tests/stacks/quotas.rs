@@ -297,3 +297,23 @@ async fn a_limit_without_a_key_holds_back_too() {
     service.call(plain_get()).await.unwrap();
     assert_eq!(timed(service.call(plain_get())).await.1, secs(9));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_keys_standing_can_be_narrowed_to_one_limit() {
+    let layer = server(
+        "rate_limit = [{ name = 'plan', rate = '9/h', key = 'header:k' }, { rate = '2/h' }]",
+    );
+    let standing = || layer.rate_limit().unwrap().for_key("a");
+    standing().of("plan").take(4).await.unwrap();
+    assert_eq!((standing().of("plan").remaining(), standing().remaining()), (5, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_address_has_one_quota_in_a_list_of_limits_however_it_is_reached() {
+    let layer = server("rate_limit = [{ rate = '3/h', key = 'ip' }, { rate = '99/h' }]");
+    let billed = layer.clone().on_charge(|_| {});
+    let request = || from("2001:db8::1", "/", &[]);
+    layer.rate_limit().unwrap().for_key("2001:db8::2").take(1).await.unwrap();
+    assert_eq!(statuses(&billed, [request()]).await, [200]);
+    assert_eq!(statuses(&layer, [request(), request()]).await, [200, 429]);
+}

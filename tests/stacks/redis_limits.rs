@@ -377,3 +377,13 @@ async fn only_the_first_calls_wait_for_a_store_that_hangs_and_no_longer_than_its
         sleep(ms(100)).await;
     }
 }
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn the_secret_is_mixed_into_each_keys_hash() {
+    let redis = RedisServer::start(&[]);
+    let place = format!("url = '{}'\ntimeout = '5s'\nsecret = 'pepper'", redis.url());
+    assert!(Node::at(&place, "name = 'n', rate = '5/h', key = 'header:k'").admits("a").await);
+    let keys: Vec<String> = redis.run("KEYS *");
+    assert_eq!(keys, ["seawall:v1:server.it:n:bucket:afb9ea9605dc961b82bab1c7e43007e5"]);
+}

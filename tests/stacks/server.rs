@@ -219,3 +219,14 @@ async fn a_rejection_from_a_handler_follows_the_servers_rules_and_the_callers_pr
         (200, &b"4"[..])
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_guard_on_any_rejects_only_while_all_are_down() {
+    let wall = Seawall::new();
+    let replicas = ["a", "b"].map(|name| wall.registry().resource(name));
+    let app = Router::new().route("/", get("ok")).layer(wall.guard_any(["a", "b"]));
+    for (replica, expected) in replicas.iter().zip([200, 503]) {
+        replica.set_override(seawall::Status::down("stopped"), None);
+        assert_eq!(app.clone().oneshot(plain_get()).await.unwrap().status(), expected);
+    }
+}
