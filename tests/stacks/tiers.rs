@@ -122,7 +122,10 @@ async fn a_guard_recovers_by_itself_once_the_dependency_does() {
 
 #[tokio::test(start_paused = true)]
 async fn a_hang_two_tiers_down_opens_the_middle_breaker_whoever_gives_up_first() {
-    for rules_of_a in ["", "timeout.total = '2s'", "timeout.attempt = '1500ms'"] {
+    let rules = ["", "timeout.total = '2s'", "timeout.attempt = '1500ms'"];
+    // The retries' jitter decides whether B's shedder backs off before its guard fires.
+    for (seed, rules_of_a) in (0..12).flat_map(|seed| rules.map(|rules| (seed, rules))) {
+        fastrand::seed(seed);
         let (c, _, hung) = switchable(hang);
         let wall_of_b = Seawall::new();
         let a = tier(

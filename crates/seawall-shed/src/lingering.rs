@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use seawall_core::time::Tick;
 
-const SHORTEST_STAY: Duration = Duration::from_secs(1);
+pub(crate) const SHORTEST_STAY: Duration = Duration::from_secs(1);
 const LATENCIES: f64 = 10.0;
 
 /// A census: of the calls that were inside at one moment, how many still are a while later.
@@ -32,13 +32,23 @@ impl Lingering {
         }
     }
 
+    /// Counts every call that is inside as lingering, without waiting to see.
+    pub(crate) fn write_off(&self, now: Tick, inside: u32) {
+        self.take_census(now, inside);
+        self.count.store(inside, Relaxed);
+    }
+
+    fn take_census(&self, now: Tick, inside: u32) {
+        self.taken_at.store(now.0, Relaxed);
+        self.left.store(inside, Relaxed);
+    }
+
     /// `latency` is the recent mean, in seconds. Callers must take turns.
     pub(crate) fn update(&self, now: Tick, inside: u32, latency: f64) -> u32 {
         let stay = SHORTEST_STAY.max(Duration::from_secs_f64(LATENCIES * latency));
         let mut count = self.left.load(Relaxed).min(inside);
         if now >= Tick(self.taken_at.load(Relaxed)) + stay {
-            self.taken_at.store(now.0, Relaxed);
-            self.left.store(inside, Relaxed);
+            self.take_census(now, inside);
         } else {
             count = count.min(self.count());
         }

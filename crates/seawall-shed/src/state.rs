@@ -153,6 +153,10 @@ impl State {
         let (inside, waiting) = (gate.inside(), gate.waiting());
         let lingering = self.lingering.update(now, inside, control.controller.latency());
         let limit = control.controller.step(now, totals, Occupancy { inside, lingering, waiting });
+        if control.controller.take_hang() {
+            // They would fill the lower limit, and keep out calls that a guard answers at once.
+            self.lingering.write_off(now, inside);
+        }
         self.latency.set(control.controller.latency());
         self.baseline.set(control.controller.baseline());
         gate.set_limit(limit);

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use seawall_core::time::Tick;
 
+use crate::lingering::SHORTEST_STAY;
 use crate::traffic::Totals;
 use baseline::{ALL_LOST, Baseline};
 use window::{Level, Sampler};
@@ -64,6 +65,7 @@ pub(crate) struct Controller {
     next_probe: Tick,
     /// When a call last came, and how many had by then.
     arrivals: (Tick, f64),
+    found_hang: bool,
 }
 
 fn after(now: Tick, seconds: f64) -> Tick {
@@ -88,6 +90,7 @@ impl Controller {
             capacity_at_probe: 0.0,
             next_probe: Tick::ZERO,
             arrivals: Default::default(),
+            found_hang: false,
         }
     }
 
@@ -108,6 +111,11 @@ impl Controller {
     /// The unloaded mean latency in seconds, or zero until calls have been served.
     pub(crate) fn baseline(&self) -> f64 {
         if self.baseline.floor > 0.0 { self.baseline.latency } else { 0.0 }
+    }
+
+    /// Whether it has just backed off because every call was given up after a long wait.
+    pub(crate) fn take_hang(&mut self) -> bool {
+        std::mem::take(&mut self.found_hang)
     }
 
     fn is_open(&self) -> bool {
@@ -246,6 +254,7 @@ impl Controller {
     fn back_off(&mut self, level: &Level, now: Tick) -> f64 {
         self.phase = Phase::Holding { last_bound: now };
         (self.capacity, self.capacity_at_probe) = (level.throughput, 0.0);
+        self.found_hang = level.lost > ALL_LOST && level.latency >= SHORTEST_STAY.as_secs_f64();
         self.baseline.doubt(level);
         self.next_probe = after(now, if self.baseline.is_proven { 2.0 } else { 0.0 });
         holding_limit(self.capacity * self.baseline.latency).min(self.limit / 2.0)
