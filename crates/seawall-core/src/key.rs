@@ -14,6 +14,8 @@ pub enum KeyBy {
     Ip,
     /// `host`: the host and port that the request is for.
     Host,
+    /// `path`: the request's path, without its query.
+    Path,
     /// `route`: the route's template, such as `/items/{id}`.
     Route,
     /// `grpc_method`: `/package.Service/Method`.
@@ -44,6 +46,7 @@ impl KeyBy {
         Some(match (kind.trim().to_lowercase().replace('-', "_").as_str(), name) {
             ("ip", "") => KeyBy::Ip,
             ("host", "") => KeyBy::Host,
+            ("path", "") => KeyBy::Path,
             ("route", "") => KeyBy::Route,
             ("grpc_method", "") => KeyBy::GrpcMethod,
             (_, "") => return None,
@@ -63,6 +66,7 @@ impl Display for KeyBy {
         match self {
             KeyBy::Ip => f.write_str("ip"),
             KeyBy::Host => f.write_str("host"),
+            KeyBy::Path => f.write_str("path"),
             KeyBy::Route => f.write_str("route"),
             KeyBy::GrpcMethod => f.write_str("grpc_method"),
             KeyBy::Header(name) => write!(f, "header:{name}"),
@@ -79,7 +83,7 @@ impl Display for KeyBy {
 
 crate::text_field!(
     KeyBy,
-    r#"one of "ip" "host" "route" "grpc_method" "header:NAME" "cookie:NAME" "query:NAME" "param:NAME" "custom:NAME", or several joined by "+""#,
+    r#"one of "ip" "host" "path" "route" "grpc_method" "header:NAME" "cookie:NAME" "query:NAME" "param:NAME" "custom:NAME", or several joined by "+""#,
     KeyBy::named
 );
 
@@ -129,6 +133,12 @@ pub fn caller_of(address: IpAddr, prefix: u32) -> IpAddr {
         }
         address => address,
     }
+}
+
+/// A hash of `text` that is the same in every process and release, so it may be stored.
+#[inline]
+pub fn stable_hash(text: &[u8], seed: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(text, seed)
 }
 
 /// Keys can be secrets, so this does not show it.

@@ -7,6 +7,7 @@
 
 pub mod admit;
 pub mod context;
+pub mod degraded;
 pub mod dispatch;
 mod error;
 pub mod gate;
@@ -19,16 +20,20 @@ mod path;
 mod priority;
 pub mod protocol;
 mod publisher;
+mod reason;
 mod rejection;
 pub mod report;
 pub mod settings;
 pub mod shared;
+mod strain;
+pub mod switch;
 mod sync;
 pub mod time;
 mod timer;
 pub mod turn;
 mod verdict;
 
+pub use degraded::Degraded;
 pub use error::{BoxError, CallerFault, chain, find};
 pub use health::{
     Announcement, Change, Changes, Check, Health, Registry, Resource, ResourceSnapshot, Side,
@@ -39,7 +44,10 @@ pub use network::{Network, NetworkSet};
 pub use path::{PathPattern, normal_path};
 pub use priority::{Pressure, Prioritize, Priority};
 pub use protocol::Plain;
+pub use reason::Reason;
 pub use rejection::{QuotaPolicy, Rejection, RejectionKind};
 pub use report::{Report, report};
 pub use settings::{Percent, Rate, Secret, SettingError, Size, Tuned};
+pub use strain::Strain;
+pub use switch::Switch;
 pub use verdict::{FailureKind, Outcome, Verdict};

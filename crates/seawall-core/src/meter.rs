@@ -52,6 +52,20 @@ events! {
     BudgetSpent = "budget_spent",
     /// A fallback gave the answer.
     FellBack = "fell_back",
+    /// A cache gave a fresh answer.
+    Hit = "hit",
+    /// A cache had no answer that it could give.
+    Miss = "miss",
+    /// A cache gave an answer that was no longer fresh.
+    Stale = "stale",
+    /// A call shared the answer to another.
+    Merged = "merged",
+    /// A bulk call was made.
+    Flushed = "flushed",
+    /// A queued write was set aside for an operator.
+    Parked = "parked",
+    /// A call went to the new version.
+    Diverted = "diverted",
     /// A breaker opened.
     Opened = "opened",
     /// A call or job went ahead because it had been deferred for the longest time allowed.

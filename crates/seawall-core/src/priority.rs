@@ -60,3 +60,13 @@ pub enum Pressure {
     /// More is asked of it than it can do, or a system trigger is over its threshold.
     High,
 }
+
+crate::word_field!(Pressure { "elevated" => Elevated, "high" => High });
+
+impl Pressure {
+    /// Fails if a threshold is one that every pressure reaches.
+    pub fn validate(threshold: Option<Pressure>, field: &str) -> Result<(), crate::SettingError> {
+        let can_rest = threshold != Some(Pressure::Normal);
+        crate::SettingError::require(can_rest, field, "must be elevated or high")
+    }
+}

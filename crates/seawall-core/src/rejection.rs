@@ -22,6 +22,10 @@ pub enum RejectionKind {
     Throttled,
     /// Too much deferrable work is waiting already.
     Deferred,
+    /// A write could be neither made now nor queued for later.
+    NotQueued,
+    /// A switch is off.
+    SwitchedOff,
     /// The circuit breaker is open.
     BreakerOpen,
     /// A guard found a dependency down.
@@ -51,6 +55,8 @@ impl RejectionKind {
             Self::Shed => "the service is overloaded",
             Self::Throttled => "calls are held back while they are being refused",
             Self::Deferred => "too much deferred work is waiting",
+            Self::NotQueued => "the write could not be queued",
+            Self::SwitchedOff => "this is switched off for now",
             Self::BreakerOpen => "calls are paused after repeated failures",
             Self::DependencyDown => "a required dependency is down",
             Self::Timeout => "no response came in time",

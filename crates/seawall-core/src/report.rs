@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::future::IntoFuture;
 use std::pin::pin;
 
-use crate::{BoxError, Outcome, Rejection};
+use crate::{BoxError, Degraded, Outcome, Rejection, degraded};
 
 tokio::task_local! {
     static REPORT: RefCell<Report>;
@@ -22,6 +22,8 @@ pub struct Report {
     pub rejected_by: Option<Rejection>,
     /// Whether a fallback gave the answer.
     pub served_by_fallback: bool,
+    /// How the answer falls short of the real one, if it does.
+    pub degraded: Option<Degraded>,
     /// The first failure that a retry or a fallback hid.
     pub original_error: Option<String>,
 }
@@ -51,4 +53,5 @@ pub fn note_hidden(error: Option<&BoxError>, outcome: Outcome) {
 pub fn note_fallback(error: Option<&BoxError>, outcome: Outcome) {
     note_hidden(error, outcome);
     note(|report| report.served_by_fallback = true);
+    degraded::note(Degraded::Fallback);
 }

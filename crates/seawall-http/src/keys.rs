@@ -122,6 +122,7 @@ impl HttpKeys {
                 let after_credentials = host.rsplit(|&byte| byte == b'@').next()?;
                 after_credentials.iter().for_each(|byte| text.push(&[byte.to_ascii_lowercase()]));
             }
+            KeyBy::Path => text.push(normal_path(uri.path()).as_bytes()),
             KeyBy::Route => {
                 text.push(matched_route(request).map(|route| route.0).or(template)?.as_bytes())
             }

@@ -26,6 +26,7 @@ pub mod body;
 mod classify;
 mod client_ip;
 mod deadline;
+mod degraded;
 mod error;
 pub mod grpc;
 mod health;

@@ -5,12 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
 use http::{Request, Response, StatusCode};
 use http_body::Body;
 use http_body_util::{Either, Empty};
 use seawall_core::protocol::{Follower, Protocol, Substitute};
-use seawall_core::{BoxError, PathPattern, Verdict};
+use seawall_core::{BoxError, Degraded, PathPattern, Rejection, Verdict};
 
 use crate::body::Followed;
 use crate::classify::{Answer, classify_error};
@@ -140,6 +140,10 @@ impl<B: Body> Protocol<Response<B>> for Http {
         self.judge(response.status(), response.headers())
     }
 
+    fn rejection<'a>(&self, response: &'a Response<B>) -> Option<&'a Rejection> {
+        response.extensions().get()
+    }
+
     fn classify_error(&self, error: &(dyn Error + 'static)) -> Verdict {
         self.judge_error(error)
     }
@@ -169,9 +173,8 @@ where
         response.map(|_| Either::Right(Either::Right(Empty::new())))
     }
 
-    /// No cache downstream may keep a stand-in as if it were the real thing.
     fn substitute(&self, mut response: Response<B>) -> Self::Either {
-        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        crate::degraded::mark(&mut response, Degraded::Fallback);
         response.map(|body| Either::Right(Either::Left(body)))
     }
 }

@@ -27,10 +27,10 @@
 pub use seawall_core::key::{KeyBy, KeyText, Keys, NoKeys};
 pub use seawall_core::meter::{Event, StageSnapshot};
 pub use seawall_core::{
-    BoxError, Change, Changes, Check, FailureKind, Health, Network, Outcome, PathPattern, Percent,
-    Plain, Pressure, Priority, QuotaPolicy, Rate, Registry, Rejection, RejectionKind, Report,
-    Resource, ResourceSnapshot, Secret, SettingError, Side, Signal, Size, Status, Tuned, Verdict,
-    find, metrics,
+    BoxError, Change, Changes, Check, Degraded, FailureKind, Health, Network, Outcome, PathPattern,
+    Percent, Plain, Pressure, Priority, QuotaPolicy, Rate, Reason, Registry, Rejection,
+    RejectionKind, Report, Resource, ResourceSnapshot, Secret, SettingError, Side, Signal, Size,
+    Status, Switch, Tuned, Verdict, find, metrics,
 };
 
 #[doc(inline)]
@@ -46,10 +46,14 @@ pub mod context {
     };
 }
 
+#[cfg(feature = "batch")]
+pub use seawall_batch as batch;
 #[cfg(feature = "breaker")]
 pub use seawall_breaker as breaker;
 #[cfg(feature = "bulkhead")]
 pub use seawall_bulkhead as bulkhead;
+#[cfg(feature = "cache")]
+pub use seawall_cache as cache;
 #[cfg(feature = "defer")]
 pub use seawall_defer as defer;
 #[cfg(feature = "fallback")]
@@ -68,5 +72,9 @@ pub use seawall_retry as retry;
 pub use seawall_shed as shed;
 #[cfg(feature = "stack")]
 pub use seawall_stack::*;
+#[cfg(feature = "switch")]
+pub use seawall_switch as switch;
 #[cfg(feature = "timeout")]
 pub use seawall_timeout as timeout;
+#[cfg(feature = "write-behind")]
+pub use seawall_write_behind as write_behind;

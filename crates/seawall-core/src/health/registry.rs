@@ -10,6 +10,7 @@ use super::changes::{Changes, Feed};
 use super::{Resource, ResourceSnapshot, Side};
 use crate::Pressure;
 use crate::publisher::{self, Publisher};
+use crate::switch::{Board, Switch, Switches};
 
 /// Knows the health of every resource. Clones are the same registry, and two registries have
 /// nothing in common.
@@ -35,6 +36,7 @@ struct Inner {
     resources: RwLock<[BTreeMap<Arc<str>, Resource>; 2]>,
     feed: Arc<Feed>,
     publisher: Arc<Publisher>,
+    board: Board,
 }
 
 impl Registry {
@@ -86,6 +88,16 @@ impl Registry {
     #[inline]
     pub fn pressure(&self) -> Pressure {
         self.0.feed.pressure()
+    }
+
+    /// The switch called `name`. It is on until something says otherwise.
+    pub fn switch(&self, name: &str) -> Switch {
+        self.switches().get(name)
+    }
+
+    /// All the switches.
+    pub fn switches(&self) -> Switches<'_> {
+        Switches::new(self, &self.0.board)
     }
 
     /// Subscribes to changes of health from now on.

@@ -137,6 +137,12 @@ impl Resource {
         *self.0.pressure.lock()
     }
 
+    /// The highest pressure among the servers of its registry.
+    #[inline]
+    pub fn service_pressure(&self) -> Pressure {
+        self.0.feed.pressure()
+    }
+
     /// Says how busy it is. A server's pressure is its registry's too.
     pub fn set_pressure(&self, pressure: Pressure) {
         let mut current = self.0.pressure.lock();

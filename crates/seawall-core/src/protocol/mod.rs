@@ -13,7 +13,7 @@ pub use follower::{Cut, Follower, Shape};
 pub use plain::{Classify, Once, Plain, Repeat};
 pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
 
-use crate::Verdict;
+use crate::{Rejection, Verdict};
 
 /// Reads responses of type `Res`, and errors.
 pub trait Protocol<Res>: Clone {
@@ -22,6 +22,11 @@ pub trait Protocol<Res>: Clone {
 
     /// What the response says so far. Its body may yet turn a success into a failure.
     fn classify(&self, response: &Res) -> Verdict;
+
+    /// The rejection that the response was made for, if a layer of this program made it.
+    fn rejection<'a>(&self, _response: &'a Res) -> Option<&'a Rejection> {
+        None
+    }
 
     /// What the error says.
     fn classify_error(&self, error: &(dyn Error + 'static)) -> Verdict;

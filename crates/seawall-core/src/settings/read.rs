@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, IntoDeserializer, MapAccess, SeqAccess, Visitor};
@@ -224,3 +225,25 @@ impl<T: Field> Field for Option<T> {
         }
     }
 }
+
+/// TOML has a type of its own for a moment, which reaches serde as a table of one text.
+impl Field for SystemTime {
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        const EXPECTED: &str = r#"a moment with its offset, such as "2030-11-11T02:00:00+08:00""#;
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = r#"must be a moment, such as "2030-11-11T02:00:00Z""#)]
+        enum Moment {
+            Text(String),
+            Native {
+                #[serde(rename = "$__toml_private_datetime")]
+                text: String,
+            },
+        }
+        let (Moment::Text(written) | Moment::Native { text: written }) =
+            Moment::deserialize(input)?;
+        let parse = |text: &str| text.parse::<jiff::Timestamp>().ok().map(SystemTime::from);
+        text(written.into_deserializer(), EXPECTED, parse)
+    }
+}
+
+text_field!(PathBuf, "a file's path", |text| (!text.is_empty()).then(|| text.into()));

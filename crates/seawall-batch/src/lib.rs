@@ -1,0 +1,1 @@
+//! Merges many single calls into one bulk call, as a tower layer.

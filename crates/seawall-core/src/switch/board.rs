@@ -1,0 +1,84 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::RwLock;
+
+use super::{Level, Switch, SwitchSettings, after};
+use crate::time::Tick;
+use crate::{Registry, SettingError, Strain};
+
+/// A registry's switches.
+#[derive(Debug, Default)]
+pub(crate) struct Board {
+    switches: RwLock<BTreeMap<Arc<str>, Switch>>,
+    /// The levels below this one are off, until then.
+    floor: RwLock<Option<(Level, Tick)>>,
+}
+
+/// All the switches of a [`Registry`].
+#[derive(Clone, Copy, Debug)]
+pub struct Switches<'a> {
+    registry: &'a Registry,
+    board: &'a Board,
+}
+
+impl<'a> Switches<'a> {
+    pub(crate) fn new(registry: &'a Registry, board: &'a Board) -> Switches<'a> {
+        Switches { registry, board }
+    }
+
+    /// The switch called `name`. Names are never forgotten, so they must not come from requests.
+    pub fn get(self, name: &str) -> Switch {
+        if let Some(switch) = self.board.switches.read().get(name) {
+            return switch.clone();
+        }
+        let resource = self.registry.resource(&format!("switch.{name}"));
+        let create = |name: &Arc<str>| Switch::new(name.clone(), &resource);
+        let switch =
+            self.board.switches.write().entry(name.into()).or_insert_with_key(create).clone();
+        self.apply_floor(&switch);
+        switch
+    }
+
+    /// Every switch, by name.
+    pub fn list(self) -> Vec<Switch> {
+        self.board.switches.read().values().cloned().collect()
+    }
+
+    /// Gives the switch called `name` its settings. An operator's word still outranks them.
+    pub fn configure(self, name: &str, settings: SwitchSettings) -> Result<Switch, SettingError> {
+        settings.validate()?;
+        let left = |until: SystemTime| until.duration_since(SystemTime::now()).unwrap_or_default();
+        let switch = self.get(name);
+        switch.change(|orders| {
+            orders.strain = Strain::new(self.registry, settings.pressure, &settings.needs, None);
+            orders.settings_until = after(settings.until.map(left));
+            orders.settings = settings;
+            orders.level_until = self.level_until(orders.settings.level);
+        });
+        Ok(switch)
+    }
+
+    /// Turns off every automatic switch below `level`, until `expiry` has passed or this is called
+    /// again. [`Level::Core`] turns off everything non-core, and [`Level::Optional`] nothing.
+    pub fn turn_off_below(self, level: Level, expiry: Option<Duration>) {
+        *self.board.floor.write() = Some((level, after(expiry)));
+        self.list().iter().for_each(|switch| self.apply_floor(switch));
+    }
+
+    /// The level below which switches are off now.
+    pub fn off_below(self) -> Level {
+        let floor = self.board.floor.read().filter(|&(_, until)| Tick::now() < until);
+        floor.map_or(Level::Optional, |(level, _)| level)
+    }
+
+    fn level_until(self, level: Level) -> Tick {
+        let floor = self.board.floor.read().filter(|&(floor, _)| level < floor);
+        floor.map_or(Tick::ZERO, |(_, until)| until)
+    }
+
+    fn apply_floor(self, switch: &Switch) {
+        switch.change(|orders| orders.level_until = self.level_until(orders.settings.level));
+    }
+}

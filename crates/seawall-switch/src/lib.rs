@@ -1,0 +1,1 @@
+//! Switches that step features down, and gray routing, as tower layers.

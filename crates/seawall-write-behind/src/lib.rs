@@ -1,0 +1,1 @@
+//! Queues writes durably while a dependency cannot take them, as a tower layer.
