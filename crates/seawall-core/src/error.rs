@@ -47,3 +47,34 @@ impl Error for CallerFault {
         Some(&*self.0)
     }
 }
+
+/// One error for many callers. [`find`] still gets at the original.
+#[derive(Clone, Debug)]
+pub struct SharedError(std::sync::Arc<dyn Error + Send + Sync>);
+
+impl SharedError {
+    /// Shares `error`.
+    pub fn new(error: BoxError) -> SharedError {
+        SharedError(error.into())
+    }
+
+    /// The error for one caller. A rejection is given as itself.
+    pub fn to_error(&self) -> BoxError {
+        match self.0.downcast_ref::<crate::Rejection>() {
+            Some(rejection) => rejection.clone().into(),
+            None => self.clone().into(),
+        }
+    }
+}
+
+impl fmt::Display for SharedError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Error for SharedError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(&*self.0)
+    }
+}

@@ -34,7 +34,7 @@ pub mod turn;
 mod verdict;
 
 pub use degraded::Degraded;
-pub use error::{BoxError, CallerFault, chain, find};
+pub use error::{BoxError, CallerFault, SharedError, chain, find};
 pub use health::{
     Announcement, Change, Changes, Check, Health, Registry, Resource, ResourceSnapshot, Side,
     Signal, Status,

@@ -241,7 +241,7 @@ impl Field for SystemTime {
         }
         let (Moment::Text(written) | Moment::Native { text: written }) =
             Moment::deserialize(input)?;
-        let parse = |text: &str| text.parse::<jiff::Timestamp>().ok().map(SystemTime::from);
+        let parse = |text: &str| text.parse::<jiff::Timestamp>().ok()?.try_into().ok();
         text(written.into_deserializer(), EXPECTED, parse)
     }
 }
