@@ -10,6 +10,7 @@ mod odd_traffic;
 mod overload;
 mod quotas;
 mod redis_limits;
+mod redis_stream;
 mod reqwest_wrapper;
 mod rules;
 mod server;

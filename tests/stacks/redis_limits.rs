@@ -237,7 +237,7 @@ async fn a_cheap_call_is_not_told_to_wait_as_long_as_a_dear_one() {
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn a_cluster_spreads_the_keys_and_keeps_each_exact() {
-    let cluster = RedisServer::cluster();
+    let cluster = RedisServer::cluster(&[]);
     let place = format!("cluster = ['{}']\ntimeout = '5s'", cluster[0].url());
     let nodes =
         [(); 2].map(|()| Node::at(&place, "rate = '3/h', key = 'header:k', paths = ['/', '/{x}']"));

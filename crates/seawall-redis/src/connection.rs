@@ -99,8 +99,33 @@ impl Connection {
         let answer = match open {
             Open::Single(mut open) => script.invoke_async(&mut open).await,
             Open::Cluster(mut open) => script.invoke_async(&mut open).await,
-        }?;
-        std::mem::forget(suspicion);
-        Ok(answer)
+        };
+        // A full server refuses every append, and would do so on a new connection too.
+        if answer.as_ref().err().is_none_or(|error| error.code() == Some("OOM")) {
+            std::mem::forget(suspicion);
+        }
+        answer
+    }
+
+    /// Each master's answer to `command`, by its address.
+    #[cfg(feature = "write-behind")]
+    pub(crate) async fn ask_masters<T: FromRedisValue>(
+        &self,
+        command: &redis::Cmd,
+    ) -> RedisResult<std::collections::BTreeMap<String, T>> {
+        use redis::cluster_routing::{MultipleNodeRoutingInfo::AllMasters, RoutingInfo};
+
+        match (self.current().await?.1, &self.target) {
+            (Open::Single(mut open), Target::Single(client)) => {
+                let address = client.get_connection_info().addr().to_string();
+                Ok([(address, command.query_async(&mut open).await?)].into())
+            }
+            (Open::Cluster(mut open), _) => {
+                let everywhere = RoutingInfo::MultiNode((AllMasters, None));
+                let answers = open.route_command(command.clone(), everywhere).await?;
+                Ok(redis::from_redis_value(answers.extract_error()?)?)
+            }
+            (Open::Single(_), Target::Cluster(_)) => unreachable!("a target opens its own kind"),
+        }
     }
 }

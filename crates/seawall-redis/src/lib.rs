@@ -13,10 +13,14 @@
 //! ```
 //!
 //! Each lease is one script, on Redis's clock, on one key with an expiry.
+//!
+//! With the `write-behind` feature, `RedisSettings::queue` opens a store for queued writes.
 
 #![forbid(unsafe_code)]
 
 mod connection;
+#[cfg(feature = "write-behind")]
+mod queue;
 mod store;
 
 use std::time::Duration;
@@ -25,6 +29,8 @@ use seawall_core::{Percent, Resource, Secret, SettingError, settings};
 use seawall_rate_limit::{OnFailure, Sharing, SharingSettings};
 
 use connection::Target;
+#[cfg(feature = "write-behind")]
+pub use queue::{StreamSettings, StreamStore};
 use store::RedisStore;
 
 settings! {
@@ -39,7 +45,7 @@ settings! {
         /// Mixed into the hash of each caller's key, so that one who can read Redis cannot find
         /// short keys, such as addresses, by trying them all. Every process needs the same.
         secret: Option<Secret> = None,
-        /// The longest that a call waits for Redis. The default is 50 ms.
+        /// The longest that a rate limit waits for Redis. The default is 50 ms.
         timeout: Duration = SharingSettings::default().timeout,
         /// What happens while Redis does not answer. By default, a local limit.
         on_failure: OnFailure = SharingSettings::default().on_failure,

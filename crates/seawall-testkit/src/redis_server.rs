@@ -37,6 +37,9 @@ fn wait_until(what: &str, holds: impl Fn() -> bool) {
 }
 
 impl RedisServer {
+    /// The options that make it sync every write before it answers.
+    pub const DURABLE: &[&str] = &["--appendonly", "yes", "--appendfsync", "always"];
+
     /// Starts a server with these further command-line `options`.
     pub fn start(options: &[&str]) -> RedisServer {
         let (port, folder) = (free_port(), TempDir::new().unwrap());
@@ -47,12 +50,13 @@ impl RedisServer {
         server
     }
 
-    /// Starts a cluster of three masters.
-    pub fn cluster() -> [RedisServer; 3] {
+    /// Starts a cluster of three masters, each with these further `options`.
+    pub fn cluster(options: &[&str]) -> [RedisServer; 3] {
         let buses = [(); 3].map(|()| free_port().to_string());
-        let nodes = buses
-            .each_ref()
-            .map(|bus| RedisServer::start(&["--cluster-enabled", "yes", "--cluster-port", bus]));
+        let nodes = buses.each_ref().map(|bus| {
+            let clustered = ["--cluster-enabled", "yes", "--cluster-port", bus];
+            RedisServer::start(&[&clustered, options].concat())
+        });
         for (node, (first, last)) in nodes.iter().zip([(0, 5460), (5461, 10922), (10923, 16383)]) {
             node.run::<()>(&format!("CLUSTER ADDSLOTSRANGE {first} {last}"));
             node.run::<()>(&format!("CLUSTER MEET 127.0.0.1 {} {}", nodes[0].port, buses[0]));
@@ -65,7 +69,10 @@ impl RedisServer {
 
     fn await_listening(&self) {
         wait_until("Redis listens", || {
-            std::net::TcpStream::connect(("127.0.0.1", self.port)).is_ok()
+            // It listens before it has loaded its data, and until then refuses to work.
+            let ping = redis::Client::open(self.url())
+                .and_then(|client| redis::cmd("PING").exec(&mut client.get_connection()?));
+            ping.err().is_none_or(|error| error.code().is_some_and(|code| code != "LOADING"))
         });
     }
 
