@@ -110,6 +110,10 @@ impl Switch {
     /// If it is off, until when at least.
     fn off_until(&self) -> Option<Tick> {
         let orders = self.0.orders.load();
+        if orders.next_lapse.is_some_and(|lapse| lapse <= Tick::now()) {
+            // Time alone cannot make the health report worse, so whoever looks first renews it.
+            self.change(|_| ());
+        }
         match orders.position() {
             Position::On => None,
             Position::Off { until, .. } => Some(until),
@@ -144,6 +148,10 @@ impl Switch {
         let signal = self.0.signal.lock();
         let mut orders = Orders::clone(&self.0.orders.load());
         edit(&mut orders);
+        orders.tidy(Tick::now());
+        if !orders.has_triggers() {
+            self.0.held_until.store(0, Relaxed);
+        }
         let is_surely_on = orders.is_surely_on();
         self.0.orders.store(orders.into());
         self.0.is_surely_on.store(is_surely_on.into(), Relaxed);
@@ -154,9 +162,7 @@ impl Switch {
         let orders = self.0.orders.load();
         let held = Tick(self.0.held_until.load(Relaxed));
         let off = |reason: String, until| {
-            let then = orders.off_reason_at(until);
-            let health = if then.is_some() { Health::Degraded } else { Health::Healthy };
-            signal.set_until(Status::degraded(reason), until, health, then.unwrap_or(""))
+            signal.set_until(Status::degraded(reason), until, Health::Healthy, "")
         };
         let announcement = match orders.position() {
             Position::Off { until, reason } => off(reason.into(), until),

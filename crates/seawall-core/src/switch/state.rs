@@ -14,6 +14,8 @@ pub(super) struct Orders {
     pub(super) manual: Option<(Mode, Tick)>,
     /// Until when its whole level is off.
     pub(super) level_until: Tick,
+    /// When the first of them lapses, if any does.
+    pub(super) next_lapse: Option<Tick>,
 }
 
 pub(super) enum Position {
@@ -37,31 +39,46 @@ impl Orders {
         self.manual.is_some() || self.settings.mode != Mode::Auto || self.level_until != Tick::ZERO
     }
 
+    /// Drops the orders that have lapsed, so that they cost later calls nothing.
+    pub(super) fn tidy(&mut self, now: Tick) {
+        self.manual = self.manual.filter(|&(_, until)| now < until);
+        if self.settings_until <= now {
+            self.settings.mode = Mode::Auto;
+        }
+        if self.level_until <= now {
+            self.level_until = Tick::ZERO;
+        }
+        let ends = [self.settings_until, self.level_until].into_iter();
+        let ends = ends.chain(self.manual.map(|(_, until)| until));
+        self.next_lapse = ends.filter(|&end| now < end && end != Tick::NEVER).min();
+    }
+
     pub(super) fn position(&self) -> Position {
         if self.has_orders() { self.position_at(Tick::now()) } else { Position::Automatic }
     }
 
     fn position_at(&self, now: Tick) -> Position {
-        match self.mode(now) {
-            (Mode::On, _) => Position::On,
-            (Mode::Off, until) => Position::Off { until, reason: "switched off" },
-            (Mode::Auto, _) if now < self.level_until => {
-                Position::Off { until: self.level_until, reason: "switched off with its level" }
+        let (until, reason) = match self.mode(now) {
+            (Mode::On, _) => return Position::On,
+            (Mode::Off, until) => (until, "switched off"),
+            (Mode::Auto, until) if now < self.level_until => {
+                (until.min(self.level_until), "switched off with its level")
             }
-            (Mode::Auto, _) => Position::Automatic,
+            (Mode::Auto, _) => return Position::Automatic,
+        };
+        // Another order may take over when this one lapses.
+        match self.position_at(until) {
+            Position::Off { until, .. } => Position::Off { until, reason },
+            _ => Position::Off { until, reason },
         }
     }
 
-    /// Why it will be off at `then`, if an order says so.
-    pub(super) fn off_reason_at(&self, then: Tick) -> Option<&'static str> {
-        match self.position_at(then) {
-            Position::Off { reason, .. } => Some(reason),
-            _ => None,
-        }
+    pub(super) fn has_triggers(&self) -> bool {
+        self.settings.pressure.is_some() || !self.settings.needs.is_empty()
     }
 
     pub(super) fn is_surely_on(&self) -> bool {
-        let has_triggers = self.settings.pressure.is_some() || !self.settings.needs.is_empty();
-        !(self.has_orders() || has_triggers) || self.mode(Tick::now()) == (Mode::On, Tick::NEVER)
+        !(self.has_orders() || self.has_triggers())
+            || self.mode(Tick::now()) == (Mode::On, Tick::NEVER)
     }
 }
