@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use seawall_core::meter::Event;
 use seawall_core::time::Tick;
-use seawall_core::{BoxError, Priority, Signal, Status, context};
+use seawall_core::{BoxError, Priority, Signal, Status, Switch, context};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -21,6 +21,7 @@ pub struct Job {
     pub(crate) period: Option<Duration>,
     pub(crate) delay: Duration,
     pub(crate) settings: DeferSettings,
+    pub(crate) switch: Option<String>,
 }
 
 impl Job {
@@ -31,6 +32,7 @@ impl Job {
             period: None,
             delay: Duration::ZERO,
             settings: DeferSettings::default(),
+            switch: None,
         }
     }
 
@@ -51,6 +53,13 @@ impl Job {
     pub fn defer(self, settings: DeferSettings) -> Job {
         Job { settings, ..self }
     }
+
+    /// Holds the job, before a run and at its checkpoints, for as long as the switch called `name`
+    /// is off. That time does not count as deferral, so `longest` does not end it.
+    #[must_use]
+    pub fn switch(self, name: impl Into<String>) -> Job {
+        Job { switch: Some(name.into()), ..self }
+    }
 }
 
 /// Where a job stands.
@@ -63,6 +72,8 @@ pub enum JobState {
     Deferred,
     /// It is held by [`Scheduler::pause`](crate::Scheduler::pause).
     Paused,
+    /// It is held by its [switch](Job::switch).
+    SwitchedOff,
     /// It is running.
     Running,
 }
@@ -84,6 +95,7 @@ pub struct JobStatus {
 #[derive(Debug)]
 pub(crate) struct Shared {
     pub(crate) valve: Arc<Valve>,
+    pub(crate) switch: Option<Switch>,
     pub(crate) paused: watch::Sender<bool>,
     pub(crate) status: Mutex<JobStatus>,
     pub(crate) signal: Option<Signal>,
@@ -98,8 +110,8 @@ pub struct Run {
 }
 
 impl Run {
-    /// Waits here while the job is paused or should give way. Once a run has been deferred for its
-    /// longest time in all, only a pause holds it.
+    /// Waits here while the job is paused, is switched off or should give way. Once a run has been
+    /// deferred for its longest time in all, only a pause or its switch holds it.
     pub async fn checkpoint(&self) {
         let Shared { valve, paused, status, .. } = &*self.job;
         tokio::task::consume_budget().await;
@@ -108,13 +120,18 @@ impl Run {
                 status.lock().state = JobState::Paused;
                 let _ = paused.subscribe().wait_for(|&paused| !paused).await;
             }
+            if let Some(switch) = self.job.switch_if_off() {
+                status.lock().state = JobState::SwitchedOff;
+                valve.registry.subscribe().watch(|_| switch.is_on().then_some(())).await;
+                continue;
+            }
             let (began, patience) = (Tick::now(), *self.patience.lock());
             let must_wait = !patience.is_zero() && !valve.is_open();
             let Some(place) = must_wait.then(|| valve.join(u32::MAX)).flatten() else { break };
             status.lock().state = JobState::Deferred;
             place.wait(began + patience).await;
             *self.patience.lock() = patience.saturating_sub(Tick::now().since(began));
-            if !*paused.borrow() {
+            if !*paused.borrow() && self.job.switch_if_off().is_none() {
                 break;
             }
         }
@@ -123,6 +140,10 @@ impl Run {
 }
 
 impl Shared {
+    fn switch_if_off(&self) -> Option<&Switch> {
+        self.switch.as_ref().filter(|switch| !switch.is_on())
+    }
+
     /// Runs the job until it has no more runs.
     pub(crate) async fn drive<F, Fut>(self: Arc<Self>, job: Job, work: F)
     where

@@ -66,6 +66,7 @@ impl Scheduler {
         let valve = self.0.valves.valve(job.settings.clone());
         let shared = Arc::new(Shared {
             signal: job.period.map(|_| valve.meter.resource().signal()),
+            switch: job.switch.as_deref().map(|name| valve.registry.switch(name)),
             valve,
             paused: tokio::sync::watch::Sender::new(false),
             status: Mutex::new(JobStatus { name: name.clone(), ..JobStatus::default() }),

@@ -55,7 +55,7 @@ impl Valves {
 
 #[derive(Debug)]
 pub(crate) struct Valve {
-    registry: Registry,
+    pub(crate) registry: Registry,
     needs: Vec<Resource>,
     pub(crate) settings: DeferSettings,
     pub(crate) meter: Meter,

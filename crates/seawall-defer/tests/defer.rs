@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use futures_util::future::join_all;
+use seawall_core::switch::{Mode, SwitchSettings};
 use seawall_core::{Health, Pressure, Priority, Registry, RejectionKind, Status, context};
 use seawall_defer::*;
 use seawall_testkit::*;
@@ -141,4 +142,50 @@ async fn a_failing_or_panicking_job_is_reported_and_stops_nothing() {
     assert_eq!(registry.resource("jobs").status().reason, "job flaky failed: disk full");
     sleep(secs(10)).await;
     assert_eq!((registry.resource("jobs").status().health, others()), (Health::Healthy, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_switch_holds_a_job_before_a_run_and_at_checkpoints_beyond_its_longest_deferral() {
+    let registry = Registry::new();
+    let (scheduler, switch) = (Scheduler::new(&registry), registry.switch("reports"));
+    switch.set(Mode::Off, None);
+    let job = Job::once("report").switch("reports").defer(settings().longest(secs(1)));
+    let steps = counting(&scheduler, job, 10);
+    sleep(secs(3600)).await;
+    assert_eq!((steps(), scheduler.jobs()[0].state), (0, JobState::SwitchedOff));
+
+    switch.clear();
+    sleep(ms(2500)).await;
+    switch.set(Mode::Off, Some(secs(60)));
+    sleep(ms(59_900)).await;
+    assert_eq!((steps(), scheduler.jobs()[0].state), (3, JobState::SwitchedOff));
+    sleep(ms(200)).await;
+    assert_eq!((steps(), scheduler.jobs()[0].state), (4, JobState::Running));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_switch_turned_off_during_a_deferral_holds_the_job_when_that_runs_out() {
+    let registry = busy();
+    let scheduler = Scheduler::new(&registry);
+    let job = Job::once("report").switch("reports").defer(settings().longest(secs(10)));
+    let steps = counting(&scheduler, job, 1);
+    sleep(secs(5)).await;
+    registry.switch("reports").set(Mode::Off, None);
+    sleep(secs(60)).await;
+    assert_eq!((steps(), scheduler.jobs()[0].state), (0, JobState::SwitchedOff));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_behind_an_automatic_switch_starts_once_the_trigger_has_let_go() {
+    let registry = Registry::new();
+    let automatic = SwitchSettings::default().pressure(Pressure::Elevated);
+    registry.switches().configure("reports", automatic).unwrap();
+    press(&registry, Pressure::Elevated);
+    let scheduler = Scheduler::new(&registry);
+    let steps = counting(&scheduler, Job::once("report").switch("reports"), 1);
+    sleep(secs(600)).await;
+    assert_eq!(steps(), 0);
+    press(&registry, Pressure::Normal);
+    sleep(secs(6)).await;
+    assert_eq!(steps(), 1);
 }
