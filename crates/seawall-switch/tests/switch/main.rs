@@ -1,0 +1,5 @@
+//! Switches and gray routing on paused time.
+
+mod gray;
+mod positions;
+mod switched;
