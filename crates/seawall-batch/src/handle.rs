@@ -1,0 +1,141 @@
+//! The state that all the services of a batch share.
+
+use std::fmt;
+use std::hash::Hash;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use seawall_core::context::CallContext;
+use seawall_core::meter::{Event, Gauge, Meter};
+use seawall_core::time::Tick;
+use seawall_core::{Rejection, RejectionKind, Resource, SettingError};
+use tokio::sync::oneshot;
+use tower_layer::Layer;
+
+use crate::flush::Flush;
+use crate::round::{Member, Round};
+use crate::{BatchFuture, BatchLayer, BatchService, BatchSettings, BulkFn, InOrder, Keyed};
+
+/// Owns the batch that is being gathered. Clones are the same batch.
+///
+/// All the services that it makes fill that one batch, which is sent through the service whose call
+/// began it. So they must all lead to the same place, with the same rights.
+pub struct Batch<Req, Res, M> {
+    state: Arc<State<Req, Res>>,
+    matching: PhantomData<fn() -> M>,
+}
+
+struct State<Req, Res> {
+    settings: BatchSettings,
+    meter: Meter,
+    waiting: Arc<AtomicU32>,
+    latest: Mutex<Option<Arc<Round<Req, Res>>>>,
+}
+
+/// One of the calls that `queue` bounds, until it is dropped.
+pub(crate) struct Waiting(Arc<AtomicU32>);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl<Key: Hash + Eq + Clone, Value: Clone> Batch<Key, Value, Keyed<Key>> {
+    /// For a bulk call that answers with pairs of key and value in any order, such as a `HashMap`.
+    ///
+    /// Each key is asked once, and its callers share its first value, so the key must hold all
+    /// that the answer depends on. A key without a value gives [`Missing`](crate::Unanswered::Missing).
+    pub fn keyed(
+        resource: impl Into<Resource>,
+        settings: BatchSettings,
+    ) -> Result<Self, SettingError> {
+        Batch::new(&resource.into(), settings)
+    }
+}
+
+impl<Req, Res> Batch<Req, Res, InOrder> {
+    /// For a bulk call that gives one answer for each item, in their order. Any other number gives
+    /// every caller [`WrongCount`](crate::Unanswered::WrongCount). Where items can fail singly, let
+    /// each answer be a `Result`.
+    pub fn in_order(
+        resource: impl Into<Resource>,
+        settings: BatchSettings,
+    ) -> Result<Self, SettingError> {
+        Batch::new(&resource.into(), settings)
+    }
+}
+
+impl<Req, Res, M> Batch<Req, Res, M> {
+    fn new(resource: &Resource, settings: BatchSettings) -> Result<Self, SettingError> {
+        settings.validate()?;
+        let waiting = Arc::new(AtomicU32::new(0));
+        let level = waiting.clone();
+        let queued: Gauge = Box::new(move || level.load(Relaxed).into());
+        let meter = Meter::with_gauges(resource, "batch", vec![("queued", queued)])
+            .observe_only(settings.observe_only);
+        let state = Arc::new(State { settings, meter, waiting, latest: Mutex::new(None) });
+        Ok(Batch { state, matching: PhantomData })
+    }
+
+    /// The layer, which goes around a `Service<Vec<Req>>` and takes single requests.
+    pub fn layer(&self) -> BatchLayer<Req, Res, M> {
+        BatchLayer(self.clone())
+    }
+
+    /// Batches calls of [`run`](BatchService::run) into calls of the async function `bulk`.
+    pub fn function<F, Fut>(&self, bulk: F) -> BatchService<Req, Res, M, BulkFn<F>>
+    where
+        F: Fn(Vec<Req>) -> Fut,
+    {
+        self.layer().layer(BulkFn(Arc::new(bulk)))
+    }
+
+    /// Adds `request` to the open round. If that takes a new one, the caller must start its flush.
+    pub(crate) fn join(&self, request: Req) -> (BatchFuture<Req, Res>, Option<Flush<Req, Res>>) {
+        let State { settings, meter, latest, .. } = &*self.state;
+        let waiting = match self.admit() {
+            Ok(waiting) => waiting,
+            Err(rejection) => return (BatchFuture::refused(rejection), None),
+        };
+        let (reply, answer) = oneshot::channel();
+        let mut member = Member { request, context: CallContext::current(), reply };
+        let (mut latest, mut flush) = (latest.lock(), None);
+        loop {
+            let round = latest.get_or_insert_with(|| {
+                let (round, due) = (Round::new(), Tick::now() + settings.wait);
+                flush = Some(Flush { round: round.clone(), due, meter: meter.clone() });
+                round
+            });
+            match round.join(member, settings.size as usize) {
+                Ok(seat) => return (BatchFuture::seated(answer, seat, waiting), flush),
+                Err(turned_away) => (member, *latest) = (turned_away, None),
+            }
+        }
+    }
+
+    fn admit(&self) -> Result<Waiting, Rejection> {
+        let State { settings, meter, waiting, .. } = &*self.state;
+        let take = |limit| waiting.fetch_update(Relaxed, Relaxed, |n| (n < limit).then(|| n + 1));
+        if take(settings.queue).is_err() {
+            meter.enforce(meter.rejection(RejectionKind::BulkheadFull)).map_or(Ok(()), Err)?;
+            waiting.fetch_add(1, Relaxed);
+        }
+        meter.count(Event::Admitted);
+        Ok(Waiting(waiting.clone()))
+    }
+}
+
+impl<Req, Res, M> Clone for Batch<Req, Res, M> {
+    fn clone(&self) -> Self {
+        Batch { state: self.state.clone(), matching: PhantomData }
+    }
+}
+
+impl<Req, Res, M> fmt::Debug for Batch<Req, Res, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Batch").field(&self.state.meter).field(&self.state.settings).finish()
+    }
+}
