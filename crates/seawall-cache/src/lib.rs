@@ -1,1 +1,181 @@
-//! A cache that serves stale answers when it must, and coalescing of identical calls, as tower layers.
+//! A bounded cache that gives stale answers when it must, and coalescing of identical calls.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+//! use seawall_cache::{Cache, CacheSettings};
+//! use seawall_core::Registry;
+//!
+//! let prices = Cache::new(&Registry::new(), "prices", CacheSettings::default())?;
+//!
+//! assert_eq!(prices.get("tea", || async { Ok::<_, &str>(3) }).await?, 3);
+//! // By default each call goes to the source, and the last good value answers if that fails.
+//! assert_eq!(prices.get("tea", || async { Err("no connection") }).await?, 3);
+//! # Ok(()) }
+//! ```
+//!
+//! A [`Cache`] coalesces its own misses, so that an invalidation also reaches the calls in flight.
+//! [`Coalesce`] is that part alone, and keeps nothing.
+#![forbid(unsafe_code)]
+
+mod engine;
+mod fetch;
+mod flights;
+mod service;
+mod settings;
+mod store;
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use seawall_core::protocol::{Reuse, Wishes};
+use seawall_core::{BoxError, Plain, Registry, Resource, SettingError};
+
+use engine::{Engine, Found};
+use fetch::Fetch;
+pub use service::{CacheLayer, CacheService, ResponseFuture};
+pub use settings::{CacheSettings, CoalesceSettings, Scope};
+
+/// What a cache's keys must be.
+pub trait Key: Hash + Eq + Clone + Send + Sync + 'static {}
+
+impl<K: Hash + Eq + Clone + Send + Sync + 'static> Key for K {}
+
+/// What a cache's values must be. Each read clones one, so put a large value in an `Arc`.
+pub trait Value: Clone + Send + Sync + 'static {}
+
+impl<V: Clone + Send + Sync + 'static> Value for V {}
+
+/// One cache. Clones, and all layers made from them, share it.
+///
+/// A key must hold everything that its value depends on, including who is asking.
+#[derive(Debug)]
+pub struct Cache<K, V>(Arc<Engine<K, V>>);
+
+impl<K, V> Clone for Cache<K, V> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Cache(self.0.clone())
+    }
+}
+
+impl<K: Key, V: Value> Cache<K, V> {
+    /// A cache that follows the pressure and switches in `registry`, and reports there as `name`.
+    pub fn new(
+        registry: &Registry,
+        name: &str,
+        settings: CacheSettings,
+    ) -> Result<Self, SettingError> {
+        settings.validate()?;
+        Ok(Cache(Arc::new(Engine::caching(registry, name, settings))))
+    }
+
+    /// The layer, for services that speak `protocol`. `reads` gives a request's key: a closure
+    /// `Fn(&Req) -> Option<K>`, or `seawall::http::HttpReads`.
+    pub fn layer<P, R>(&self, protocol: P, reads: R) -> CacheLayer<K, V, P, R> {
+        CacheLayer::new(Some((self.0.clone(), reads)), protocol)
+    }
+
+    /// The value of `key`, from the cache or from `load`. Every error counts as the source's
+    /// failure, so give "no such row" as a value, or use [`get_with`](Self::get_with).
+    #[inline]
+    pub async fn get<F, E>(&self, key: K, load: impl FnOnce() -> F) -> Result<V, BoxError>
+    where
+        F: Future<Output = Result<V, E>> + Send + 'static,
+        E: Into<BoxError>,
+    {
+        self.get_with(Plain::new(), key, load).await
+    }
+
+    /// As [`get`](Self::get), where `protocol` says what a failure is.
+    #[inline]
+    pub async fn get_with<P, F, E>(
+        &self,
+        protocol: P,
+        key: K,
+        load: impl FnOnce() -> F,
+    ) -> Result<V, BoxError>
+    where
+        P: Reuse<V, Copy = V, Answer = V> + Send + Sync + 'static,
+        F: Future<Output = Result<V, E>> + Send + 'static,
+        E: Into<BoxError>,
+    {
+        let load = || {
+            let loading = load();
+            async move { loading.await.map_err(Into::into) }
+        };
+        let Some(engine) = self.0.in_scope() else { return load().await };
+        match engine.look_up(&key, Wishes::NONE.max_age) {
+            Found::Usable(value, _) => Ok(value),
+            Found::Due(value, _) => {
+                Fetch::plain(protocol).refresh(&engine, key, load);
+                Ok(value)
+            }
+            Found::Nothing => Fetch::plain(protocol).run(&engine, key, load).await,
+        }
+    }
+
+    /// Forgets `key`. No read that begins afterwards gets a value whose load began before.
+    pub fn invalidate(&self, key: &K) {
+        if let Some(engine) = self.0.in_scope() {
+            engine.invalidate(key);
+        }
+    }
+
+    /// Forgets every key, in the same way.
+    pub fn clear(&self) {
+        if let Some(engine) = self.0.in_scope() {
+            engine.clear();
+        }
+    }
+}
+
+/// Makes one call for all identical calls in flight. Clones, and their layers, share the calls.
+///
+/// If the caller that leads hangs up or panics, the next takes over with its own call.
+#[derive(Debug)]
+pub struct Coalesce<K, V>(Cache<K, V>);
+
+impl<K, V> Clone for Coalesce<K, V> {
+    fn clone(&self) -> Self {
+        Coalesce(self.0.clone())
+    }
+}
+
+impl<K: Key, V: Value> Coalesce<K, V> {
+    /// A coalescer that reports as `resource`.
+    pub fn new(
+        resource: impl Into<Resource>,
+        settings: CoalesceSettings,
+    ) -> Result<Self, SettingError> {
+        settings.validate()?;
+        Ok(Coalesce(Cache(Arc::new(Engine::coalescing(&resource.into(), settings)))))
+    }
+
+    /// The layer. See [`Cache::layer`].
+    pub fn layer<P, R>(&self, protocol: P, reads: R) -> CacheLayer<K, V, P, R> {
+        self.0.layer(protocol, reads)
+    }
+
+    /// The outcome of the call for `key` that is in flight, or else of `call`.
+    #[inline]
+    pub async fn run<F, E>(&self, key: K, call: F) -> Result<V, BoxError>
+    where
+        F: IntoFuture<Output = Result<V, E>>,
+        E: Into<BoxError>,
+    {
+        let call = || async { call.await.map_err(Into::into) };
+        Fetch::plain(Plain::new()).run(&self.0.0, key, call).await
+    }
+
+    /// Keeps later calls for `key` from joining the one in flight, as after a write.
+    pub fn forget(&self, key: &K) {
+        self.0.invalidate(key);
+    }
+}
+
+/// A cache that keeps nothing.
+impl<K, V> From<Coalesce<K, V>> for Cache<K, V> {
+    fn from(coalesce: Coalesce<K, V>) -> Self {
+        coalesce.0
+    }
+}

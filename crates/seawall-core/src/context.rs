@@ -25,6 +25,7 @@ use std::time::Duration;
 use pin_project_lite::pin_project;
 
 use crate::Priority;
+use crate::request_scope::RequestScope;
 use crate::time::Tick;
 
 thread_local! {
@@ -113,7 +114,7 @@ impl CallContext {
     pub fn scope_with<F>(self, start: impl FnOnce() -> F) -> Scoped<F> {
         let context = CallContext { cut: Tick::ZERO, ..self };
         let _entered = context.enter();
-        Scoped { context, future: start() }
+        Scoped { context, request: None, future: start() }
     }
 }
 
@@ -125,12 +126,17 @@ pub fn time_left() -> Option<Duration> {
 
 /// Gives `future` the current context, wherever it later runs.
 pub fn inherit<F: IntoFuture>(future: F) -> Scoped<F::IntoFuture> {
-    CallContext::current().scope(future)
+    Scoped { request: RequestScope::current(), ..CallContext::current().scope(future) }
 }
 
 /// Frees `future` from the current context, for work that should outlast the request.
 pub fn detach<F: IntoFuture>(future: F) -> Scoped<F::IntoFuture> {
     CallContext::NONE.scope(future)
+}
+
+/// As [`detach`], and `start` makes the future outside the current context too.
+pub fn detached<F>(start: impl FnOnce() -> F) -> Scoped<F> {
+    CallContext::NONE.scope_with(start)
 }
 
 /// Makes the protected calls in `future` end within `limit` from now, or sooner if they must.
@@ -182,6 +188,7 @@ pin_project! {
     #[must_use = "futures do nothing unless polled"]
     pub struct Scoped<F> {
         context: CallContext,
+        request: Option<RequestScope>,
         #[pin]
         future: F,
     }
@@ -193,6 +200,9 @@ impl<F: Future> Future for Scoped<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         let _entered = this.context.enter();
-        this.future.poll(cx)
+        match this.request {
+            Some(request) => request.run(|| this.future.poll(cx)),
+            None => this.future.poll(cx),
+        }
     }
 }

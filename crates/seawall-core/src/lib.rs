@@ -23,6 +23,7 @@ mod publisher;
 mod reason;
 mod rejection;
 pub mod report;
+pub mod request_scope;
 pub mod settings;
 pub mod shared;
 mod strain;

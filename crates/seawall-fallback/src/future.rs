@@ -8,44 +8,49 @@ use seawall_core::dispatch::Dispatch;
 use seawall_core::meter::Event;
 use seawall_core::protocol::Substitute;
 use seawall_core::shared::Shared;
-use seawall_core::{BoxError, Outcome, report};
+use seawall_core::{BoxError, Outcome, Reason, Verdict, find, report};
 use tower_service::Service;
 
+use crate::rescue::Rescue;
 use crate::{Cause, State, Strategy};
 
-/// A fallback in the making, and what the caller gets if it fails.
-struct Rescue<Res, Alt> {
-    future: Pin<Box<Alt>>,
+/// A call that gave no good answer.
+struct Failed<Res, Alt, F> {
     original: Result<Res, BoxError>,
     outcome: Outcome,
+    rescue: Option<Rescue<F>>,
+    last_resort: Option<Alt>,
     state: Shared<State>,
 }
 
 pin_project! {
     /// The future of a [`FallbackService`](crate::FallbackService).
     #[must_use = "futures do nothing unless polled"]
-    pub struct ResponseFuture<S, Req, F, Res, T, Kept, Alt, P> {
+    pub struct ResponseFuture<S, Req, F, Res, T, Kept, Alt, Making, P> {
         #[pin]
         call: Dispatch<S, Req, F>,
         kept: Option<(Kept, Shared<State>)>,
-        rescue: Option<Box<Rescue<Res, Alt>>>,
+        failed: Option<Box<Failed<Res, Alt, Making>>>,
         protocol: P,
         strategy: PhantomData<fn() -> T>,
     }
 }
 
-impl<S, Req, F, Res, T, Kept, Alt, P> ResponseFuture<S, Req, F, Res, T, Kept, Alt, P> {
+impl<S, Req, F, Res, T, Kept, Alt, Making, P>
+    ResponseFuture<S, Req, F, Res, T, Kept, Alt, Making, P>
+{
     #[inline(always)]
     pub(crate) fn new(
         kept: Option<(Kept, Shared<State>)>,
         protocol: P,
         start: impl FnOnce() -> Dispatch<S, Req, F>,
     ) -> Self {
-        ResponseFuture { kept, rescue: None, protocol, strategy: PhantomData, call: start() }
+        ResponseFuture { kept, failed: None, protocol, strategy: PhantomData, call: start() }
     }
 }
 
-impl<S, Req, F, T, P> Future for ResponseFuture<S, Req, F, P::Either, T, T::Kept, T::Future, P>
+impl<S, Req, F, T, P> Future
+    for ResponseFuture<S, Req, F, P::Either, T, T::Kept, T::Response, T::Future, P>
 where
     S: Service<Req, Future = F, Error: Into<BoxError>>,
     F: Future<Output = Result<S::Response, S::Error>>,
@@ -58,43 +63,60 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         let protocol = &*this.protocol;
-        let pass_on = |result: Result<_, _>| Poll::Ready(result.map(|it| protocol.primary(it)));
-        let mut rescue = match this.rescue.take() {
-            Some(rescue) => rescue,
+        let mut failed = match this.failed.take() {
+            Some(failed) => failed,
             None => {
                 let original = ready!(this.call.as_mut().poll(cx));
-                let Some((kept, state)) = this.kept.take() else { return pass_on(original) };
-                let verdict = match &original {
-                    Ok(response) => protocol.classify(response),
-                    Err(error) => protocol.classify_error(&**error),
-                };
-                let (outcome, error) = (verdict.outcome, original.as_ref().err().map(|it| &**it));
-                if !(outcome.is_fault() || (outcome == Outcome::Ignored && error.is_some())) {
-                    return pass_on(original);
+                if let Some((kept, state)) = this.kept.take()
+                    && let (verdict, Some(reason)) = Reason::of(&original, protocol)
+                    && state.settings.on.contains(&reason)
+                    && !original.as_ref().is_ok_and(|response| protocol.is_stand_in(response))
+                {
+                    this.call.cancel();
+                    begin::<Req, _, T, P>(original, (verdict, reason), kept, state, protocol)
+                } else {
+                    return Poll::Ready(original.map(|response| protocol.primary(response)));
                 }
-                this.call.cancel();
-                let Some(future) = T::start(kept, Cause { verdict, error }, protocol) else {
-                    return pass_on(original);
-                };
-                let original = original.map(|response| protocol.primary(response));
-                Box::new(Rescue { future: Box::pin(future), original, outcome, state })
             }
         };
-        match rescue.future.as_mut().poll(cx) {
-            Poll::Pending => {
-                rescue.original = rescue.original.map(|response| protocol.release(response));
-                *this.rescue = Some(rescue);
-                Poll::Pending
-            }
-            Poll::Ready(Ok(response)) if !T::is_failure(&response, protocol) => {
-                rescue.state.meter.count(Event::FellBack);
-                report::note_fallback(rescue.original.as_ref().err(), rescue.outcome);
-                Poll::Ready(Ok(protocol.substitute(response)))
-            }
-            Poll::Ready(_) => {
-                rescue.state.meter.count(Event::Failure);
-                Poll::Ready(rescue.original)
+        let mut made = None;
+        if let Some(mut rescue) = failed.rescue.take() {
+            let Poll::Ready(response) = rescue.poll(cx) else {
+                failed.original = failed.original.map(|response| protocol.release(response));
+                failed.rescue = Some(rescue);
+                *this.failed = Some(failed);
+                return Poll::Pending;
+            };
+            rescue.end();
+            made = response.filter(|response| !T::is_failure(response, protocol));
+            if made.is_none() {
+                failed.state.meter.count(Event::Failure);
             }
         }
+        let Some(response) = made.or(failed.last_resort) else {
+            return Poll::Ready(failed.original);
+        };
+        failed.state.meter.count(Event::FellBack);
+        report::note_fallback(failed.original.as_ref().err(), failed.outcome);
+        Poll::Ready(Ok(protocol.substitute(response)))
     }
+}
+
+#[cold]
+fn begin<Req, Res, T: Strategy<Req, P>, P: Substitute<Res, T::Response>>(
+    original: Result<Res, BoxError>,
+    (verdict, reason): (Verdict, Reason),
+    kept: T::Kept,
+    state: Shared<State>,
+    protocol: &P,
+) -> Box<Failed<P::Either, T::Response, T::Future>> {
+    let (error, rejection) = match &original {
+        Ok(response) => (None, protocol.rejection(response)),
+        Err(error) => (Some(&**error), find(&**error)),
+    };
+    let cause = Cause { reason, verdict, error, rejection };
+    let last_resort = T::last_resort(&kept, cause);
+    let rescue = Rescue::start(&state, T::WAITS, || T::start(kept, cause, protocol));
+    let original = original.map(|response| protocol.primary(response));
+    Box::new(Failed { original, outcome: verdict.outcome, rescue, last_resort, state })
 }

@@ -16,38 +16,49 @@
 //!
 //! It goes outermost, so that it runs once, after any retries. What the protocol calls the
 //! caller's own error, such as a 404, passes through. If the fallback fails too, the caller gets
-//! what the first call gave, though without its body if the fallback had to wait.
+//! what the first call gave, though without its body if the fallback had to wait. A [`Chain`]
+//! tries several in turn.
 
 #![forbid(unsafe_code)]
 
+mod chain;
 mod future;
+mod rescue;
 mod service;
+mod settings;
 mod strategy;
 
 use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use seawall_core::meter::Meter;
+use seawall_core::meter::{Gauge, Meter};
 use seawall_core::shared::Shared;
-use seawall_core::{Rejection, Resource, Verdict, find, shareable};
+use seawall_core::{Reason, Rejection, Resource, SettingError, Verdict, shareable};
 
+pub use chain::Chain;
 pub use future::ResponseFuture;
 pub use service::{FallbackLayer, FallbackService};
+pub use settings::FallbackSettings;
 pub use strategy::{Backup, Function, Strategy, Value};
 
 /// Why a fallback is wanted.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Cause<'a> {
+    /// Why the call gave no good answer.
+    pub reason: Reason,
     /// The protocol's reading of the failed call.
     pub verdict: Verdict,
     /// The error, unless the call gave a response that says it failed.
     pub error: Option<&'a (dyn Error + Send + Sync + 'static)>,
+    rejection: Option<&'a Rejection>,
 }
 
 impl<'a> Cause<'a> {
     /// The rejection, if one of our own stages refused or cut off the call.
     pub fn rejection(&self) -> Option<&'a Rejection> {
-        find(self.error?)
+        self.rejection
     }
 }
 
@@ -60,6 +71,8 @@ pub struct Fallback<T> {
 
 #[derive(Debug)]
 struct State {
+    settings: FallbackSettings,
+    in_flight: Arc<AtomicU32>,
     meter: Meter,
 }
 
@@ -68,8 +81,29 @@ shareable!(State);
 impl<T> Fallback<T> {
     /// Answers by `strategy`, and reports as `resource`.
     pub fn new(resource: impl Into<Resource>, strategy: T) -> Fallback<T> {
-        let meter = Meter::new(&resource.into(), "fallback");
-        Fallback { state: Shared::new(State { meter }), strategy }
+        let in_flight = Arc::new(AtomicU32::new(0));
+        let level = in_flight.clone();
+        let gauge: Gauge = Box::new(move || level.load(Relaxed).into());
+        let meter = Meter::with_gauges(&resource.into(), "fallback", vec![("in_flight", gauge)]);
+        let settings = FallbackSettings::default();
+        Fallback { state: Shared::new(State { settings, in_flight, meter }), strategy }
+    }
+
+    /// Answers only for these `reasons`.
+    #[must_use]
+    pub fn on(self, reasons: impl IntoIterator<Item = Reason>) -> Fallback<T> {
+        let settings = self.state.settings.clone().on(Vec::from_iter(reasons));
+        self.set(settings)
+    }
+
+    /// Takes `settings` in place of the defaults.
+    pub fn settings(self, settings: FallbackSettings) -> Result<Fallback<T>, SettingError> {
+        settings.validate().map(|()| self.set(settings))
+    }
+
+    fn set(self, settings: FallbackSettings) -> Fallback<T> {
+        let (in_flight, meter) = (self.state.in_flight.clone(), self.state.meter.clone());
+        Fallback { state: Shared::new(State { settings, in_flight, meter }), ..self }
     }
 
     /// Answers by another strategy, and goes on counting in the same place.

@@ -39,7 +39,8 @@ where
 {
     type Response = P::Either;
     type Error = BoxError;
-    type Future = ResponseFuture<S, Req, S::Future, P::Either, T, T::Kept, T::Future, P>;
+    type Future =
+        ResponseFuture<S, Req, S::Future, P::Either, T, T::Kept, T::Response, T::Future, P>;
 
     #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {

@@ -3,9 +3,9 @@
 use std::future::{Future, Ready, ready};
 use std::sync::Arc;
 
-use seawall_core::BoxError;
 use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::Replay;
+use seawall_core::{BoxError, Outcome};
 use tower_service::Service;
 
 use crate::Cause;
@@ -24,11 +24,19 @@ pub trait Strategy<Req, P>: Clone {
     /// The making of the stand-in.
     type Future: Future<Output = Result<Self::Response, Self::Error>>;
 
+    /// Whether making the stand-in can take time, and so counts against the fallback's limit.
+    const WAITS: bool = true;
+
     /// Runs before the first call. `None` means that this request has no fallback.
     fn keep(&self, request: &mut Req, protocol: &P) -> Option<Self::Kept>;
 
     /// Starts on the stand-in, unless there must be none for this cause.
     fn start(kept: Self::Kept, cause: Cause<'_>, protocol: &P) -> Option<Self::Future>;
+
+    /// What stands in if [`start`](Self::start) comes to nothing. It must be ready at once.
+    fn last_resort(_kept: &Self::Kept, _cause: Cause<'_>) -> Option<Self::Response> {
+        None
+    }
 
     /// Whether the stand-in is itself a failure.
     fn is_failure(_response: &Self::Response, _protocol: &P) -> bool {
@@ -51,6 +59,8 @@ impl<T: Clone, Req, P> Strategy<Req, P> for Value<T> {
     type Response = T;
     type Error = BoxError;
     type Future = Ready<Result<T, BoxError>>;
+
+    const WAITS: bool = false;
 
     #[inline]
     fn keep(&self, _: &mut Req, _: &P) -> Option<Self> {
@@ -124,7 +134,7 @@ where
     }
 
     fn is_failure(response: &S::Response, protocol: &P) -> bool {
-        protocol.classify(response).outcome.is_fault()
+        protocol.classify(response).outcome != Outcome::Success
     }
 }
 
@@ -134,6 +144,12 @@ impl<T: Strategy<Req, P>, Req, P> Strategy<Req, P> for Option<T> {
     type Response = T::Response;
     type Error = T::Error;
     type Future = T::Future;
+
+    const WAITS: bool = T::WAITS;
+
+    fn last_resort(kept: &T::Kept, cause: Cause<'_>) -> Option<T::Response> {
+        T::last_resort(kept, cause)
+    }
 
     #[inline]
     fn keep(&self, request: &mut Req, protocol: &P) -> Option<T::Kept> {

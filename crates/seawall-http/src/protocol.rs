@@ -19,6 +19,9 @@ use crate::classify::{Answer, classify_error};
 #[derive(Clone, Copy, Debug)]
 pub struct Idempotent;
 
+#[derive(Clone, Copy)]
+struct StandIn;
+
 /// The protocol of HTTP and gRPC services.
 ///
 /// | Answer | Outcome | Retried |
@@ -163,7 +166,14 @@ where
 
     #[inline(always)]
     fn primary(&self, response: Response<A>) -> Self::Either {
+        if let Some(how) = crate::degraded::said(response.headers()) {
+            seawall_core::degraded::note(how);
+        }
         response.map(Either::Left)
+    }
+
+    fn is_stand_in(&self, response: &Response<A>) -> bool {
+        response.extensions().get::<StandIn>().is_some()
     }
 
     fn release(&self, mut response: Self::Either) -> Self::Either {
@@ -175,6 +185,7 @@ where
 
     fn substitute(&self, mut response: Response<B>) -> Self::Either {
         crate::degraded::mark(&mut response, Degraded::Fallback);
+        response.extensions_mut().insert(StandIn);
         response.map(|body| Either::Right(Either::Left(body)))
     }
 }

@@ -6,12 +6,14 @@
 mod follower;
 mod plain;
 mod requests;
+mod reuse;
 
 use std::error::Error;
 
 pub use follower::{Cut, Follower, Shape};
 pub use plain::{Classify, Once, Plain, Repeat};
 pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
+pub use reuse::{Identity, Kept, Purpose, Reads, Reuse, Terms, Uncopied, Wishes};
 
 use crate::{Rejection, Verdict};
 
@@ -42,6 +44,11 @@ pub trait Substitute<Res, Alt>: Protocol<Res> {
 
     /// The real response.
     fn primary(&self, response: Res) -> Self::Either;
+
+    /// Whether the response stands in for another already, so that nothing need replace it.
+    fn is_stand_in(&self, _response: &Res) -> bool {
+        false
+    }
 
     /// A failed response without anything that is still live in it, to keep through a wait.
     fn release(&self, response: Self::Either) -> Self::Either {

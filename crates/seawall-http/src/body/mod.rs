@@ -4,6 +4,7 @@ mod followed;
 mod peeked;
 mod relay;
 mod request;
+mod reused;
 mod upload;
 
 pub use followed::Followed;
@@ -11,4 +12,5 @@ pub use peeked::Peeked;
 pub(crate) use relay::Recording;
 pub use relay::Relay;
 pub use request::{RequestBody, Streamed};
+pub use reused::Reused;
 pub use upload::BodyUpload;

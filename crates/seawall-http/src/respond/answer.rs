@@ -30,7 +30,7 @@ fn statuses(kind: RejectionKind, layer: &RespondLayer) -> (StatusCode, u16) {
 }
 
 /// When to come back, in whole `unit`s, rounded up and never zero.
-fn wait_in(rejection: &Rejection, unit: Duration) -> Option<u32> {
+pub(crate) fn wait_in(rejection: &Rejection, unit: Duration) -> Option<u32> {
     let wait = rejection.retry_after().unwrap_or(USUAL_WAIT);
     let units = wait.as_nanos().div_ceil(unit.as_nanos()).clamp(1, i32::MAX as u128);
     let kind = rejection.kind();

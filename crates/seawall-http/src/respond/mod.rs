@@ -7,6 +7,7 @@ mod service;
 use http::StatusCode;
 use seawall_core::{SettingError, settings};
 
+pub(crate) use answer::wait_in;
 #[cfg(feature = "axum")]
 pub(crate) use answer::{PassedUp, error_response};
 #[cfg(feature = "tonic")]

@@ -1,0 +1,260 @@
+//! One read that needs the source: it leads a call or follows one, and may fall back on what is kept.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use seawall_core::context::{self, CallContext, Expiry};
+use seawall_core::meter::Event;
+use seawall_core::protocol::{Reuse, Terms, Uncopied, Wishes};
+use seawall_core::time::{Tick, Timer};
+use seawall_core::{
+    BoxError, Degraded, FailureKind, Outcome, Priority, Reason, RejectionKind, SharedError,
+    degraded, report,
+};
+
+use crate::engine::{Engine, Found};
+use crate::flights::Seat;
+use crate::store::{Entry, Life};
+use crate::{Key, Value};
+
+/// What a leader leaves for its followers.
+#[derive(Clone)]
+pub(crate) struct Landing<V> {
+    /// `None` if it is not for others, who then each make their own call.
+    result: Option<Result<V, SharedError>>,
+    /// What it was, if it was no good answer.
+    trouble: Option<Outcome>,
+    degraded: Option<Degraded>,
+    /// The leader's. A refusal of it says nothing about a call that matters more.
+    priority: Priority,
+}
+
+/// What the caller gets, unless it is `trouble` and something better is kept.
+struct Fetched<A> {
+    result: Result<A, BoxError>,
+    trouble: Option<Outcome>,
+}
+
+pub(crate) struct Fetch<P, T> {
+    pub(crate) protocol: P,
+    pub(crate) wishes: Wishes,
+    /// The terms of a response.
+    pub(crate) terms: T,
+}
+
+impl<P, V> Fetch<P, fn(&V) -> Terms> {
+    #[inline(always)]
+    pub(crate) fn plain(protocol: P) -> Self {
+        Fetch { protocol, wishes: Wishes::NONE, terms: |_| Terms::OPEN }
+    }
+}
+
+impl<P, T> Fetch<P, T> {
+    #[inline]
+    pub(crate) async fn run<K: Key, V: Value, Res, F>(
+        self,
+        engine: &Engine<K, V>,
+        key: K,
+        load: impl FnOnce() -> F,
+    ) -> Result<P::Answer, BoxError>
+    where
+        P: Reuse<Res, Copy = V>,
+        T: Fn(&Res) -> Terms,
+        F: Future<Output = Result<Res, BoxError>>,
+    {
+        let kept_key = engine.store.is_some().then(|| key.clone());
+        let (mut seat, mut context) = (Some(engine.flights.join(key)), None);
+        let fetched = 'fetched: {
+            if let Some(follower) = seat.as_mut().filter(|seat| !seat.leads()) {
+                let deadline = context.insert(self.context()).expiry.at;
+                match self.follow(engine, follower, deadline).await {
+                    Some(fetched) => break 'fetched fetched,
+                    None => seat = seat.filter(Seat::leads),
+                }
+            }
+            if let Some(key) = &kept_key {
+                // Another call may have landed since the caller looked.
+                if let Found::Usable(value, kept) = engine.look_up(key, self.wishes.max_age) {
+                    return Ok(self.protocol.answer(value, Some(kept)));
+                }
+                engine.meter.count(Event::Miss);
+            }
+            // A call that takes over has only what is left of its time.
+            let call = || context.unwrap_or_else(CallContext::current).scope_with(load);
+            self.lead(engine, seat.take(), call).await
+        };
+        if let (Some(outcome), Some(key)) = (fetched.trouble, &kept_key)
+            && let Some((value, kept)) = engine.last_good(key, &self.wishes)
+        {
+            report::note_hidden(fetched.result.as_ref().err(), outcome);
+            return Ok(self.protocol.answer(value, Some(kept)));
+        }
+        fetched.result
+    }
+
+    /// The context of a follower, with the time that its request allows.
+    fn context(&self) -> CallContext {
+        let mut context = CallContext::current();
+        if let Some(patience) = self.wishes.patience {
+            context.expiry = context.expiry.earlier(Expiry::callers(Tick::now(), patience));
+        }
+        context
+    }
+
+    /// Waits for the leader. `None` means that this caller must make a call after all.
+    async fn follow<K: Key, V: Value, Res>(
+        &self,
+        engine: &Engine<K, V>,
+        seat: &mut Seat<'_, K, Landing<V>>,
+        deadline: Tick,
+    ) -> Option<Fetched<P::Answer>>
+    where
+        P: Reuse<Res, Copy = V>,
+    {
+        let (limit, mut timer) = (Tick::now() + engine.settings.coalesce.wait, Timer::default());
+        let landing = {
+            let mut following = pin!(async { seat.follow().await.cloned() });
+            std::future::poll_fn(|cx| match following.as_mut().poll(cx) {
+                Poll::Pending => timer.poll_at(limit.min(deadline), cx).map(|()| None),
+                ready => ready.map(Some),
+            })
+            .await
+        };
+        let Some(landing) = landing else {
+            let kind = if limit < deadline {
+                seat.outdate();
+                RejectionKind::Timeout
+            } else {
+                RejectionKind::Deadline
+            };
+            let rejection = engine.meter.rejection(kind);
+            engine.meter.enforce(rejection.clone());
+            let trouble = Some(Outcome::Failure(FailureKind::Timeout));
+            return Some(Fetched { result: Err(rejection.into()), trouble });
+        };
+        let Landing { result, trouble, degraded, priority } = landing?;
+        let was_refused = matches!(trouble, Some(Outcome::Ignored | Outcome::Overload));
+        let result = result.filter(|_| !was_refused || context::priority() <= priority)?;
+        engine.meter.count(Event::Merged);
+        degraded.into_iter().for_each(degraded::note);
+        let result = result.map(|copy| self.protocol.answer(copy, None));
+        Some(Fetched { result: result.map_err(|error| error.to_error()), trouble })
+    }
+
+    /// Makes the call. Without a `seat`, its answer is for this caller alone.
+    #[inline]
+    async fn lead<K: Key, V: Value, Res, F>(
+        &self,
+        engine: &Engine<K, V>,
+        seat: Option<Seat<'_, K, Landing<V>>>,
+        call: impl FnOnce() -> F,
+    ) -> Fetched<P::Answer>
+    where
+        P: Reuse<Res, Copy = V>,
+        T: Fn(&Res) -> Terms,
+        F: Future<Output = Result<Res, BoxError>>,
+    {
+        let Fetch { protocol, terms, .. } = self;
+        let began = if engine.store.is_some() { Tick::now() } else { Tick::ZERO };
+        let (result, degraded) = degraded::watched(async { call().await }).await;
+        let (verdict, reason) = Reason::of(&result, protocol);
+        let trouble = reason.map(|_| verdict.outcome);
+        let pass = |result: Result<Res, _>| Fetched {
+            result: result.map(|it| protocol.pass(it)),
+            trouble,
+        };
+        // A leader that ran out of its own time leaves the call to the next.
+        let was_cut_short = verdict.timed_out && verdict.outcome == Outcome::Ignored;
+        let Some(seat) = seat.filter(|_| !was_cut_short) else { return pass(result) };
+
+        let is_real = verdict.outcome == Outcome::Success && degraded.is_none();
+        // Any real answer outdates the one before, even if it cannot take its place.
+        let replace = |key: K, entry: Option<Entry<V>>| match (&engine.store, entry) {
+            (Some(store), Some(entry)) => store.insert(key, entry),
+            (Some(store), None) if is_real => drop(store.remove(&key)),
+            _ => {}
+        };
+        let forget = |key| replace(key, None);
+        let terms = result.as_ref().map_or(Terms::OPEN, terms);
+        let keeps = is_real && result.is_ok() && engine.store.is_some();
+        let life = keeps.then(|| Life::of(&terms, &engine.settings, began)).flatten();
+        let seat = match life {
+            Some(_) => seat,
+            None => match seat.land_alone(forget) {
+                Ok(()) => return pass(result),
+                Err(seat) => seat,
+            },
+        };
+
+        let landing = |result| Landing { result, trouble, degraded, priority: context::priority() };
+        let response = match result {
+            Ok(response) if terms.is_shared => response,
+            Ok(_) => {
+                seat.land(forget, || landing(None));
+                return pass(result);
+            }
+            Err(error) => {
+                let error = SharedError::new(error);
+                seat.land(forget, || landing(Some(Err(error.clone()))));
+                return Fetched { result: Err(error.to_error()), trouble };
+            }
+        };
+        match protocol.copy(response, engine.settings.coalesce.max_body.0).await {
+            Ok(copy) => {
+                let entry =
+                    life.map(|life| Entry { value: copy.clone(), life, size: P::size(&copy) });
+                seat.land(|key| replace(key, entry), || landing(Some(Ok(copy.clone()))));
+                Fetched { result: Ok(protocol.answer(copy, None)), trouble }
+            }
+            Err(Uncopied { answer, is_broken: true }) => {
+                seat.land(drop, || landing(None));
+                Fetched {
+                    result: Ok(answer),
+                    trouble: Some(Outcome::Failure(FailureKind::Transport)),
+                }
+            }
+            Err(Uncopied { answer, .. }) => {
+                seat.land(forget, || landing(None));
+                Fetched { result: Ok(answer), trouble }
+            }
+        }
+    }
+
+    /// Loads `key` again in a task of its own, unless a call for it is in flight.
+    #[cold]
+    pub(crate) fn refresh<K: Key, V: Value, Res, F>(
+        self,
+        engine: &Arc<Engine<K, V>>,
+        key: K,
+        load: impl FnOnce() -> F,
+    ) where
+        P: Reuse<Res, Copy = V> + Send + Sync + 'static,
+        T: Fn(&Res) -> Terms + Send + Sync + 'static,
+        F: Future<Output = Result<Res, BoxError>> + Send + 'static,
+        Res: Send + 'static,
+    {
+        let Some(ticket) = engine.flights.lead(key) else { return };
+        let mut unstarted = Unstarted { engine: engine.clone(), ticket: Some(ticket) };
+        let loading = context::detached(load);
+        tokio::spawn(async move {
+            let engine = unstarted.engine.clone();
+            let seat = unstarted.ticket.take().map(|ticket| engine.flights.resume(ticket));
+            let longest = engine.settings.coalesce.wait.min(Duration::from_secs(86_400));
+            let _ = tokio::time::timeout(longest, self.lead(&engine, seat, || loading)).await;
+        });
+    }
+}
+
+/// Gives up the lead of a refresh whose task never runs.
+struct Unstarted<K: Key, V> {
+    engine: Arc<Engine<K, V>>,
+    ticket: Option<crate::flights::Ticket>,
+}
+
+impl<K: Key, V> Drop for Unstarted<K, V> {
+    fn drop(&mut self) {
+        drop(self.ticket.take().map(|ticket| self.engine.flights.resume(ticket)));
+    }
+}

@@ -1,0 +1,207 @@
+//! The calls in flight, by key. A call that nobody follows allocates nothing.
+
+use std::hash::BuildHasher;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::Key;
+
+/// Where the followers of one call wait.
+struct Room<T> {
+    /// A permit is the lead, which only the next in line is woken for. It closes at the end.
+    lead: Semaphore,
+    outcome: OnceLock<T>,
+}
+
+struct Flight<K, T> {
+    key: K,
+    hash: u64,
+    number: u64,
+    /// How many callers it has, leader and followers.
+    aboard: usize,
+    /// False once its key has been invalidated. Nobody joins it then, and its answer is not kept.
+    is_current: bool,
+    room: Option<Arc<Room<T>>>,
+}
+
+#[repr(align(64))]
+struct Shard<K, T>(Mutex<(u64, HashTable<Flight<K, T>>)>);
+
+/// Flights whose followers each get a `T`.
+pub(crate) struct Flights<K, T> {
+    shards: Box<[Shard<K, T>]>,
+    seed: RandomState,
+}
+
+/// A caller's place in a flight, given up on drop.
+pub(crate) struct Seat<'a, K, T> {
+    shard: &'a Shard<K, T>,
+    hash: u64,
+    number: u64,
+    /// Where it waits. The leader has none.
+    room: Option<Arc<Room<T>>>,
+}
+
+/// A leader's seat that can move to another task, where it must be [resumed](Flights::resume).
+pub(crate) struct Ticket(u64, u64);
+
+impl<K: Key, T> Flights<K, T> {
+    /// `shards` is a power of two.
+    pub(crate) fn new(shards: usize) -> Self {
+        let shards = (0..shards).map(|_| Shard(Mutex::default())).collect();
+        Flights { shards, seed: RandomState::default() }
+    }
+
+    #[inline]
+    fn shard(&self, hash: u64) -> &Shard<K, T> {
+        // The table uses both ends of the hash.
+        &self.shards[(hash >> 32) as usize & (self.shards.len() - 1)]
+    }
+
+    /// Joins the flight for `key`, or else starts one.
+    #[inline]
+    pub(crate) fn join(&self, key: K) -> Seat<'_, K, T> {
+        self.board(key, true).expect("it may follow")
+    }
+
+    /// Starts a flight for `key`, unless there is one.
+    pub(crate) fn lead(&self, key: K) -> Option<Ticket> {
+        let seat = std::mem::ManuallyDrop::new(self.board(key, false)?);
+        Some(Ticket(seat.hash, seat.number))
+    }
+
+    pub(crate) fn resume(&self, Ticket(hash, number): Ticket) -> Seat<'_, K, T> {
+        Seat { shard: self.shard(hash), hash, number, room: None }
+    }
+
+    #[inline]
+    fn board(&self, key: K, may_follow: bool) -> Option<Seat<'_, K, T>> {
+        let hash = self.seed.hash_one(&key);
+        let shard = self.shard(hash);
+        let (last, flights) = &mut *shard.0.lock();
+        if let Some(flight) = flights.find_mut(hash, |it| it.is_current && it.key == key) {
+            return may_follow.then(|| {
+                flight.aboard += 1;
+                let open = || Arc::new(Room { lead: Semaphore::new(0), outcome: OnceLock::new() });
+                let room = Some(flight.room.get_or_insert_with(open).clone());
+                Seat { shard, hash, number: flight.number, room }
+            });
+        }
+        *last += 1;
+        let flight = Flight { key, hash, number: *last, aboard: 1, is_current: true, room: None };
+        flights.insert_unique(hash, flight, |it| it.hash);
+        Some(Seat { shard, hash, number: *last, room: None })
+    }
+
+    /// Outdates the flight for `key`, and runs `also` before any other can land.
+    pub(crate) fn outdate(&self, key: &K, also: impl FnOnce()) {
+        let hash = self.seed.hash_one(key);
+        let flights = &mut self.shard(hash).0.lock().1;
+        if let Some(flight) = flights.find_mut(hash, |it| it.is_current && it.key == *key) {
+            flight.is_current = false;
+        }
+        also();
+    }
+
+    /// The same for every key.
+    pub(crate) fn outdate_all(&self, also: impl FnOnce()) {
+        let mut shards: Vec<_> = self.shards.iter().map(|shard| shard.0.lock()).collect();
+        shards.iter_mut().flat_map(|shard| shard.1.iter_mut()).for_each(|it| it.is_current = false);
+        also();
+    }
+}
+
+impl<K: Key, T> Seat<'_, K, T> {
+    #[inline]
+    pub(crate) fn leads(&self) -> bool {
+        self.room.is_none()
+    }
+
+    /// Waits for the leader's outcome. `None` means that this seat now leads.
+    pub(crate) async fn follow(&mut self) -> Option<&T> {
+        let Ok(()) = self.room.as_ref()?.lead.acquire().await.map(|lead| lead.forget()) else {
+            return self.room.as_ref()?.outcome.get();
+        };
+        self.room = None;
+        None
+    }
+
+    /// Lets nobody else join.
+    pub(crate) fn outdate(&self) {
+        if let Some(flight) =
+            self.shard.0.lock().1.find_mut(self.hash, |it| it.number == self.number)
+        {
+            flight.is_current = false;
+        }
+    }
+
+    /// Ends the flight, unless it has followers. `keep` is as for [`land`](Self::land).
+    #[inline]
+    pub(crate) fn land_alone(self, keep: impl FnOnce(K)) -> Result<(), Self> {
+        let mut shard = self.shard.0.lock();
+        let found = shard.1.find_entry(self.hash, |it| it.number == self.number && it.aboard == 1);
+        let Ok(found) = found else {
+            drop(shard);
+            return Err(self);
+        };
+        let (flight, _) = found.remove();
+        std::mem::forget(self);
+        if flight.is_current {
+            keep(flight.key);
+        }
+        Ok(())
+    }
+
+    /// Ends the flight. `keep` gets the key unless it has been invalidated, and runs before it can
+    /// be. `outcome` is made only if anybody has followed.
+    pub(crate) fn land(self, keep: impl FnOnce(K), outcome: impl FnOnce() -> T) {
+        /// Releases the followers even if the user's `Clone` or `Hash` panics.
+        struct Close<T>(Option<Arc<Room<T>>>);
+
+        impl<T> Drop for Close<T> {
+            fn drop(&mut self) {
+                self.0.iter().for_each(|room| room.lead.close());
+            }
+        }
+
+        let seat = std::mem::ManuallyDrop::new(self);
+        let close;
+        {
+            let flights = &mut seat.shard.0.lock().1;
+            let Ok(found) = flights.find_entry(seat.hash, |it| it.number == seat.number) else {
+                return;
+            };
+            let (flight, _) = found.remove();
+            close = Close(flight.room);
+            if flight.is_current {
+                keep(flight.key);
+            }
+        }
+        if let Some(room) = &close.0 {
+            room.outcome.get_or_init(outcome);
+        }
+    }
+}
+
+impl<K, T> Drop for Seat<'_, K, T> {
+    fn drop(&mut self) {
+        if self.room.as_ref().is_some_and(|room| room.lead.is_closed()) {
+            return;
+        }
+        let mut shard = self.shard.0.lock();
+        let Ok(mut found) = shard.1.find_entry(self.hash, |it| it.number == self.number) else {
+            return;
+        };
+        found.get_mut().aboard -= 1;
+        if found.get().aboard == 0 {
+            found.remove();
+        } else if let (None, Some(room)) = (&self.room, found.get().room.clone()) {
+            drop(shard);
+            room.lead.add_permits(1);
+        }
+    }
+}

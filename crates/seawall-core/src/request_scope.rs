@@ -1,0 +1,89 @@
+//! Values that live as long as one inbound request.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+type Values = Arc<Mutex<Vec<(usize, Arc<dyn Any + Send + Sync>)>>>;
+
+thread_local! {
+    /// Apart from the values, so that a request that has none only touches a plain number.
+    static STATE: Cell<State> = const { Cell::new(State::Outside) };
+    static VALUES: RefCell<Option<Values>> = const { RefCell::new(None) };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Outside,
+    Unused,
+    Used,
+}
+
+/// The values of one request. It allocates only once there are some.
+#[derive(Default)]
+pub struct RequestScope(Option<Values>);
+
+impl RequestScope {
+    /// The scope of the running code, for another task to enter.
+    pub(crate) fn current() -> Option<RequestScope> {
+        if STATE.get() == State::Outside {
+            return None;
+        }
+        let fresh = STATE.replace(State::Used) == State::Unused;
+        VALUES.with_borrow_mut(|values| {
+            if fresh {
+                *values = Some(Values::default());
+            }
+            Some(RequestScope(values.clone()))
+        })
+    }
+
+    /// Runs `work`, such as one poll, in this scope.
+    #[inline(always)]
+    pub fn run<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let state = if self.0.is_some() { State::Used } else { State::Unused };
+        let outer = STATE.replace(state);
+        let swaps = state == State::Used || outer == State::Used;
+        let outer_values = if swaps { VALUES.replace(self.0.take()) } else { None };
+        let _leave = Leave { scope: self, outer, outer_values };
+        work()
+    }
+}
+
+struct Leave<'a> {
+    scope: &'a mut RequestScope,
+    outer: State,
+    outer_values: Option<Values>,
+}
+
+impl Drop for Leave<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if STATE.replace(self.outer) == State::Used || self.outer == State::Used {
+            self.scope.0 = VALUES.replace(self.outer_values.take());
+        }
+    }
+}
+
+impl std::fmt::Debug for RequestScope {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("RequestScope")
+    }
+}
+
+/// The current request's value for `owner`, or `None` outside a request. The value must keep its
+/// owner alive, so that no other takes the same address meanwhile.
+pub fn local<O, T: Any + Send + Sync>(
+    owner: &Arc<O>,
+    create: impl FnOnce() -> T,
+) -> Option<Arc<T>> {
+    let (values, owner) = (RequestScope::current()?.0?, Arc::as_ptr(owner).addr());
+    let mut values = values.lock();
+    let index = values.iter().position(|(known, _)| *known == owner).unwrap_or_else(|| {
+        values.push((owner, Arc::new(create())));
+        values.len() - 1
+    });
+    values[index].1.clone().downcast().ok()
+}

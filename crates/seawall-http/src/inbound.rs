@@ -1,0 +1,71 @@
+//! What belongs to one inbound request as a whole.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use http::Response;
+use pin_project_lite::pin_project;
+use seawall_core::request_scope::RequestScope;
+use seawall_core::{Degraded, degraded};
+use tower_layer::Layer;
+use tower_service::Service;
+
+/// Gives each request the scope that request-scoped caches live in, and marks its response as
+/// degraded if anything that went into it was.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InboundLayer;
+
+impl<S> Layer<S> for InboundLayer {
+    type Service = Inbound<S>;
+
+    fn layer(&self, inner: S) -> Inbound<S> {
+        Inbound(inner)
+    }
+}
+
+/// The service of an [`InboundLayer`]. It is ready when the inner service is.
+#[derive(Clone, Debug)]
+pub struct Inbound<S>(S);
+
+impl<S: Service<Req, Response = Response<B>>, Req, B> Service<Req> for Inbound<S> {
+    type Response = Response<B>;
+    type Error = S::Error;
+    type Future = ResponseFuture<S::Future>;
+
+    #[inline(always)]
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.0.poll_ready(cx)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, request: Req) -> Self::Future {
+        let (mut scope, mut seen) = (RequestScope::default(), None);
+        let future = scope.run(|| degraded::watch(&mut seen, || self.0.call(request)));
+        ResponseFuture { future, scope, seen }
+    }
+}
+
+pin_project! {
+    /// The future of an [`Inbound`].
+    #[must_use = "futures do nothing unless polled"]
+    pub struct ResponseFuture<F> {
+        #[pin]
+        future: F,
+        scope: RequestScope,
+        seen: Option<Degraded>,
+    }
+}
+
+impl<F: Future<Output = Result<Response<B>, E>>, B, E> Future for ResponseFuture<F> {
+    type Output = F::Output;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let mut poll = this.scope.run(|| degraded::watch(this.seen, || this.future.poll(cx)));
+        if let (Some(how), Poll::Ready(Ok(response))) = (*this.seen, &mut poll) {
+            crate::degraded::mark(response, how);
+        }
+        poll
+    }
+}

@@ -1,0 +1,233 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use http::{Method, Request, Response, Uri};
+use seawall_core::key_map::{Key, KeyMap, Worth};
+use seawall_core::meter::Meter;
+use seawall_core::protocol::{Deadlines, Identity, Purpose, Reads, Terms, Wishes};
+use seawall_core::time::Tick;
+use seawall_core::{BoxError, Resource, normal_path};
+
+use super::terms::{self, Directives};
+use crate::{Http, grpc};
+
+/// Whether a header differs between requests that mean the same.
+fn is_incidental(name: &[u8]) -> bool {
+    let families: [&[u8]; 4] = [b"sec-fetch-", b"x-b3-", b"x-envoy-expected-", b"x-datadog-"];
+    matches!(
+        name,
+        b"b3"
+            | b"cache-control"
+            | b"connection"
+            | b"forwarded"
+            | b"keep-alive"
+            | b"pragma"
+            | b"priority"
+            | b"referer"
+            | b"sentry-trace"
+            | b"traceparent"
+            | b"tracestate"
+            | b"user-agent"
+            | b"via"
+            | b"x-amzn-trace-id"
+            | b"x-cloud-trace-context"
+            | b"x-correlation-id"
+            | b"x-forwarded-for"
+            | b"x-real-ip"
+            | b"x-request-id"
+            | b"x-request-priority"
+            | b"x-request-timeout-ms"
+    ) || families.iter().any(|family| name.starts_with(family))
+}
+
+/// A GET's target and headers.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ReadKey(Vec<u8>);
+
+/// It can hold credentials, so this does not show it.
+impl std::fmt::Debug for ReadKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("ReadKey")
+    }
+}
+
+/// Says which HTTP requests ask the same: GETs with the same target and headers.
+///
+/// Every header is part of the key, whatever `Vary` says, apart from a few such as trace ids. So
+/// no credential, under any name, gets the answer to another. A write outdates its own path.
+#[derive(Clone, Debug)]
+pub struct HttpReads {
+    state: Arc<State>,
+    /// Zero for a server's routes.
+    transport: u64,
+}
+
+#[derive(Debug)]
+struct State {
+    ignored: Vec<String>,
+    /// Each path's edition and last use. The edition is in the key, so a new one outdates the
+    /// answers and the calls in flight for all its queries and variants.
+    editions: KeyMap<(u64, Tick)>,
+    numbers: AtomicU64,
+}
+
+impl HttpReads {
+    /// Reads of up to `paths` paths at a time, for which the headers in `ignored` make no
+    /// difference either. It reports as `resource`.
+    pub fn new(
+        resource: impl Into<Resource>,
+        paths: u32,
+        ignored: impl IntoIterator<Item: AsRef<str>>,
+    ) -> HttpReads {
+        let state = State {
+            ignored: ignored.into_iter().map(|name| name.as_ref().trim().to_lowercase()).collect(),
+            editions: KeyMap::new(paths as usize * 2, Meter::new(&resource.into(), "cache")),
+            numbers: AtomicU64::new(1),
+        };
+        HttpReads { state: Arc::new(state), transport: 0 }
+    }
+
+    /// The same for one transport, whose keys are its own. A transport can add credentials or
+    /// choose the host out of our sight.
+    #[must_use]
+    pub fn for_transport(&self) -> HttpReads {
+        HttpReads { state: self.state.clone(), transport: self.state.numbers.fetch_add(1, Relaxed) }
+    }
+
+    /// Outdates every answer for `path`, with any query and headers, and any on its way.
+    pub fn invalidate(&self, path: &str) {
+        let path = path
+            .parse::<Uri>()
+            .map_or_else(|_| self.path_key(path), |uri| self.path_key(uri.path()));
+        self.outdate(path);
+    }
+
+    fn path_key(&self, path: &str) -> Key {
+        self.state.editions.key(normal_path(path).as_bytes())
+    }
+
+    fn outdate(&self, path: Key) {
+        let State { editions, numbers, .. } = &*self.state;
+        editions.existing(Some(path), |(edition, _)| *edition = numbers.fetch_add(1, Relaxed));
+    }
+
+    fn edition(&self, path: Key) -> u64 {
+        let (State { editions, numbers, .. }, now) = (&*self.state, Tick::now());
+        let create = || (numbers.fetch_add(1, Relaxed), now);
+        editions.with(
+            &mut Some(path),
+            create,
+            |(_, used)| Worth::Active(used.0),
+            |(edition, used)| {
+                *used = now;
+                *edition
+            },
+        )
+    }
+
+    fn is_in_key(&self, name: &[u8]) -> bool {
+        let is_credential = matches!(name, b"authorization" | b"cookie");
+        is_credential
+            || !(is_incidental(name) || self.state.ignored.iter().any(|it| it.as_bytes() == name))
+    }
+
+    /// A nested router sees only the end of the path.
+    fn target<'a, B>(&self, request: &'a Request<B>) -> &'a Uri {
+        #[cfg(feature = "axum")]
+        if self.transport == 0
+            && let Some(original) = request.extensions().get::<axum::extract::OriginalUri>()
+        {
+            return original;
+        }
+        request.uri()
+    }
+}
+
+impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
+    type Key = ReadKey;
+    type Write = Key;
+
+    fn purpose(&self, request: &Request<B>) -> Purpose<ReadKey, Key> {
+        let (target, headers) = (self.target(request), request.headers());
+        if !request.method().is_safe() && !grpc::is_grpc(headers) {
+            return Purpose::Write(self.path_key(target.path()));
+        }
+        let said = Directives::of(headers);
+        let is_empty =
+            request.body().is_end_stream() || request.body().size_hint().upper() == Some(0);
+        if request.method() != Method::GET || said.no_store || !is_empty {
+            return Purpose::Other;
+        }
+
+        let mut key = Vec::with_capacity(256);
+        key.extend(self.transport.to_le_bytes());
+        key.extend(self.edition(self.path_key(target.path())).to_le_bytes());
+        // No part can hold a line break, so no two requests read the same.
+        let mut add = |part: &[u8]| {
+            key.extend_from_slice(part);
+            key.push(b'\n');
+        };
+        add(target.scheme_str().unwrap_or("").as_bytes());
+        let authority = target.authority().map_or("", |it| it.as_str());
+        add(authority.as_bytes());
+        for uri in [target, request.uri()] {
+            add(uri.path_and_query().map_or("", |it| it.as_str()).as_bytes());
+        }
+        let mut identity =
+            if authority.contains('@') { Identity::Authorized } else { Identity::Anonymous };
+        for (name, value) in headers {
+            match name.as_str() {
+                "range"
+                | "upgrade"
+                | "if-match"
+                | "if-none-match"
+                | "if-modified-since"
+                | "if-unmodified-since"
+                | "if-range" => return Purpose::Other,
+                "cookie" => identity = Identity::Session,
+                "authorization" if identity == Identity::Anonymous => {
+                    identity = Identity::Authorized
+                }
+                _ => {}
+            }
+            if self.is_in_key(name.as_str().as_bytes()) {
+                add(name.as_str().as_bytes());
+                add(value.as_bytes());
+            }
+        }
+        let protocol = Http::new();
+        let wishes = Wishes {
+            max_age: if said.no_cache {
+                Duration::ZERO
+            } else {
+                said.max_age.unwrap_or(Duration::MAX)
+            },
+            stale_if_error: said.stale_if_error,
+            patience: protocol
+                .own_total(request)
+                .into_iter()
+                .chain(protocol.announced(request))
+                .min(),
+            identity,
+        };
+        Purpose::Read(ReadKey(key), wishes)
+    }
+
+    fn terms(&self, identity: Identity, response: &Response<R>) -> Terms {
+        terms::of_response(response.status(), response.headers(), identity, |it| self.is_in_key(it))
+    }
+
+    /// A write that was refused leaves the last good answer, which an outage is the time for. One
+    /// that got no answer may well have been made.
+    fn written(&self, path: Key, result: Option<&Result<Response<R>, BoxError>>) {
+        let may_be_made = match result {
+            None => true,
+            Some(Ok(response)) => response.status().as_u16() < 400 || response.status() == 504,
+            Some(Err(error)) => crate::classify::classify_error(&**error).sent,
+        };
+        if may_be_made {
+            self.outdate(path);
+        }
+    }
+}
