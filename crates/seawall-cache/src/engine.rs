@@ -51,7 +51,7 @@ impl<K: Key, V: Value> Engine<K, V> {
         Engine {
             store: None,
             flights: Flights::new(SHARDS),
-            settings: CacheSettings::default().coalesce(settings),
+            settings: CacheSettings::default().wait(settings.wait).max_body(settings.max_body),
             meter: Meter::new(resource, "coalesce"),
             strain: Strain::default(),
             _owner: None,

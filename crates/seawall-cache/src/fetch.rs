@@ -113,7 +113,7 @@ impl<P, T> Fetch<P, T> {
     where
         P: Reuse<Res, Copy = V>,
     {
-        let (limit, mut timer) = (Tick::now() + engine.settings.coalesce.wait, Timer::default());
+        let (limit, mut timer) = (Tick::now() + engine.settings.wait, Timer::default());
         let landing = {
             let mut following = pin!(async { seat.follow().await.cloned() });
             std::future::poll_fn(|cx| match following.as_mut().poll(cx) {
@@ -201,7 +201,7 @@ impl<P, T> Fetch<P, T> {
                 return Fetched { result: Err(error.to_error()), trouble };
             }
         };
-        match protocol.copy(response, engine.settings.coalesce.max_body.0).await {
+        match protocol.copy(response, engine.settings.max_body.0).await {
             Ok(copy) => {
                 let entry =
                     life.map(|life| Entry { value: copy.clone(), life, size: P::size(&copy) });
@@ -241,7 +241,7 @@ impl<P, T> Fetch<P, T> {
         tokio::spawn(async move {
             let engine = unstarted.engine.clone();
             let seat = unstarted.ticket.take().map(|ticket| engine.flights.resume(ticket));
-            let longest = engine.settings.coalesce.wait.min(Duration::from_secs(86_400));
+            let longest = engine.settings.wait.min(Duration::from_secs(86_400));
             let _ = tokio::time::timeout(longest, self.lead(&engine, seat, || loading)).await;
         });
     }

@@ -37,8 +37,12 @@ settings! {
         max_entries: u32 = 10_000,
         /// How much the HTTP answers that it keeps may take. The default is 64 MiB.
         max_size: Size = Size(64 << 20),
-        /// How its misses are coalesced.
-        coalesce: CoalesceSettings = CoalesceSettings::default(),
+        /// See [`CoalesceSettings::wait`](CoalesceSettings#structfield.wait).
+        wait: Duration = CoalesceSettings::default().wait,
+        /// The longest HTTP body that is kept or shared. The default is 1 MiB.
+        max_body: Size = CoalesceSettings::default().max_body,
+        /// Further request headers that make no difference to an HTTP answer.
+        ignore_headers: Vec<String> = Vec::new(),
     }
 }
 
@@ -48,8 +52,10 @@ settings! {
         /// How long a call waits for another's answer, within its deadline. Later calls then begin
         /// anew. The default is 30 s.
         wait: Duration = Duration::from_secs(30),
-        /// The longest HTTP body that is shared or kept. The default is 1 MiB.
+        /// The longest HTTP body that is shared. The default is 1 MiB.
         max_body: Size = Size(1 << 20),
+        /// Further request headers that make no difference to an HTTP answer.
+        ignore_headers: Vec<String> = Vec::new(),
     }
 }
 
@@ -61,7 +67,7 @@ impl CacheSettings {
         SettingError::nonzero(self.max_entries, "max_entries")?;
         SettingError::require(self.max_size.0 > 0, "max_size", "must be more than zero")?;
         Pressure::validate(self.pressure, "pressure")?;
-        self.coalesce.validate().map_err(|error| error.within("coalesce"))
+        SettingError::positive(self.wait, "wait")
     }
 }
 

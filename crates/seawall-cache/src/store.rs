@@ -83,7 +83,7 @@ pub(crate) fn new<K: Key, V: Value>(settings: &CacheSettings) -> Store<K, V> {
     let (entries, size) = (u64::from(settings.max_entries), settings.max_size.0);
     let share = (size / entries).max(1);
     // A shard keeps nothing that is larger than itself, and a small one fills unevenly.
-    let most = (size / settings.coalesce.max_body.0.saturating_mul(4).max(1)).min(entries / 256);
+    let most = (size / settings.max_body.0.saturating_mul(4).max(1)).min(entries / 256);
     let shards = if settings.scope == Scope::Request { 1 } else { 1 << most.clamp(1, 64).ilog2() };
     let options = OptionsBuilder::new()
         .shards(shards)

@@ -1,7 +1,7 @@
 //! Fallbacks on paused time.
 
-use seawall_core::{BoxError, Plain, Rejection, RejectionKind, Verdict, report};
-use seawall_fallback::Fallback;
+use seawall_core::{BoxError, Plain, Reason, Rejection, RejectionKind, Verdict, report};
+use seawall_fallback::{Fallback, FallbackSettings};
 use seawall_http::Http;
 use seawall_testkit::*;
 use tower::{Layer, Service, ServiceExt, service_fn};
@@ -61,4 +61,59 @@ async fn a_backup_service_never_repeats_a_write_that_may_have_happened() {
     write.layer(Mock::new()).call(Ask::Fail).await.unwrap_err();
     assert_eq!(write.layer(refusing).call(Ask::Fail).await.unwrap(), 77);
     assert_eq!(read.layer(Mock::new()).call(Ask::Fail).await.unwrap(), 77);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_chain_answers_each_reason_from_its_own_link() {
+    use RejectionKind::*;
+    let link = |answer, reason| Fallback::value("test", answer).on([reason]).layer(Plain::new());
+    let chain = (link("late", Reason::Timeout).or(link("later", Reason::BreakerOpen)))
+        .or(link("slow down", Reason::RateLimited))
+        .or(link("queue", Reason::Shed))
+        .or(link("closed", Reason::SwitchedOff))
+        .or(link("sorry", Reason::Failure));
+    let mut service = chain.layer(service_fn(async |kind: Option<RejectionKind>| {
+        Err::<&str, BoxError>(kind.map_or("broken".into(), |it| Rejection::new(it, "x").into()))
+    }));
+    for (kinds, answer) in [
+        (&[Timeout, Stalled, Deadline][..], Some("late")),
+        (&[BreakerOpen, DependencyDown], Some("later")),
+        (&[RateLimited], Some("slow down")),
+        (&[Shed, BulkheadFull, Throttled], Some("queue")),
+        (&[SwitchedOff], Some("closed")),
+        (&[Denied, UploadStalled], None),
+    ] {
+        for &kind in kinds {
+            assert_eq!(service.call(Some(kind)).await.ok(), answer, "{kind:?}");
+        }
+    }
+    assert_eq!(service.call(None).await.unwrap(), "sorry");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fallback_has_its_own_limit_and_time_and_the_next_link_takes_over() {
+    let replica = Mock::new();
+    let hanging = replica.clone().map_request(|_| Ask::Hang);
+    let limits = FallbackSettings::default().limit(2).timeout(secs(1));
+    let link = Fallback::service("test", hanging).settings(limits).unwrap().layer(Plain::new().idempotent());
+    let mut alone = link.layer(Mock::new());
+    let mut chain = link.or(Fallback::value("test", 99).layer(Plain::new())).layer(Mock::new());
+
+    let held = (started(alone.call(Ask::Fail)), started(chain.call(Ask::Fail)));
+    let (over, took) = timed(chain.call(Ask::Fail)).await;
+    assert_eq!((over.unwrap(), took, replica.calls()), (99, ms(0), 2));
+    let ((failed, rescued), took) = timed(async { tokio::join!(held.0, held.1) }).await;
+    assert_eq!((&*failed.unwrap_err().to_string(), rescued.unwrap()), ("asked to fail", 99));
+    assert_eq!((took, replica.running()), (secs(1), 0));
+
+    let (_, took) = timed(seawall_core::context::within(ms(30), chain.call(Ask::Fail))).await;
+    assert_eq!((took, replica.calls()), (ms(30), 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn responses_need_not_be_clone() {
+    struct Sole(u32);
+    let fallback = Fallback::function("test", |_| async { Ok::<_, BoxError>(Sole(1)) });
+    let failing = service_fn(async |()| Err::<Sole, _>("down"));
+    assert_eq!(fallback.layer(Plain::new()).layer(failing).call(()).await.unwrap().0, 1);
 }

@@ -4,14 +4,19 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
 mod client;
+mod degradation;
 mod guard;
+mod named;
 #[cfg(feature = "reqwest")]
 pub mod reqwest;
 mod rules;
 mod server;
+mod stand_in;
 mod wall;
 
+pub use cache::HttpCache;
 pub use client::{Call, CallOr, Client, ClientService};
 pub use guard::GuardLayer;
 pub use rules::{ClientRules, Rules, RulesError, ServerRules, ServerTimeout, TimeoutRules};

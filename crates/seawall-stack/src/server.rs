@@ -2,28 +2,33 @@ use std::fmt::Display;
 
 use seawall_bulkhead::Bulkhead;
 use seawall_core::admit::{Admit, AdmitLayer};
-use seawall_core::{Priority, Resource, SettingError};
+use seawall_core::{Priority, Registry, Resource, SettingError};
+use seawall_fallback::{Fallback, FallbackService};
+use seawall_http::inbound::{Inbound, InboundLayer};
 use seawall_http::respond::Respond;
 use seawall_http::{ClientIp, Head, Http, HttpKeys, Priorities, RespondLayer};
 use seawall_rate_limit::{AccessList, Charge, RateLimit, Sharing};
 use seawall_shed::{Prioritized, PriorityLayer, Shed};
+use seawall_switch::Switched;
 use seawall_timeout::Deadline;
 use seawall_timeout::deadline::DeadlineService;
 use tower_layer::Layer;
 
 use crate::ServerRules;
+use crate::stand_in::StandIn;
 
 /// The service that a [`ServerLayer`] makes of `S`. It never fails.
-pub type ServerService<S> =
-    Respond<DeadlineService<Http, Prioritized<Priorities, Admit<Admissions, Http, S>>>>;
+pub type ServerService<S> = Respond<Inbound<Prioritized<Priorities, Protected<S>>>>;
 
+type Protected<S> =
+    FallbackService<StandIn, Http, DeadlineService<Http, Admit<Admissions, Http, S>>>;
 type Admissions = (
-    (AccessList<HttpKeys>, Option<RateLimit<HttpKeys>>),
+    ((Option<Switched<HttpKeys>>, AccessList<HttpKeys>), Option<RateLimit<HttpKeys>>),
     (Option<Shed<HttpKeys>>, Option<Bulkhead>),
 );
 
-/// The stack for a server: respond, deadline, priority, access list, rate limit, shed, bulkhead.
-/// See [`Seawall::server`](crate::Seawall::server).
+/// The stack for a server: respond, inbound, priority, fallback, deadline, switch, access list,
+/// rate limit, shed, bulkhead. See [`Seawall::server`](crate::Seawall::server).
 ///
 /// The methods that take `self` change only this handle. All handles of a name share their state.
 #[derive(Clone, Debug)]
@@ -33,6 +38,8 @@ pub struct ServerLayer {
     respond: RespondLayer,
     deadline: Deadline,
     priorities: Priorities,
+    fallback: Fallback<StandIn>,
+    switched: Option<Switched<()>>,
     access: AccessList<()>,
     rate_limit: Option<RateLimit<()>>,
     shed: Option<Shed<()>>,
@@ -41,10 +48,16 @@ pub struct ServerLayer {
 
 impl ServerLayer {
     pub(crate) fn new(
-        resource: Resource,
+        registry: &Registry,
+        name: &str,
         rules: &ServerRules,
         sharing: Option<&Sharing>,
+        stand_in: StandIn,
     ) -> Result<ServerLayer, SettingError> {
+        let resource = registry.server(name);
+        let routes = rules.switch.iter().filter(|(_, paths)| !paths.is_empty());
+        let routes: Vec<_> =
+            routes.map(|(name, paths)| (registry.switch(name), paths.clone())).collect();
         let client_ip = ClientIp::behind(rules.trusted_proxies.clone(), rules.forwarded_header);
         let rate_limit = || {
             let limit = RateLimit::with_store(&resource, rules.rate_limit.clone(), (), sharing)?;
@@ -55,6 +68,8 @@ impl ServerLayer {
             respond: RespondLayer::with(&rules.respond)?,
             deadline: Deadline::new(&resource, rules.deadline())?,
             priorities: Priorities::new(rules.priority.clone())?,
+            fallback: Fallback::new(&resource, stand_in),
+            switched: (!routes.is_empty()).then(|| Switched::by_path(routes, ())),
             access: AccessList::new(&resource, rules.access.clone(), ())?,
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
             shed: rules.shed.clone().map(|it| Shed::keyed(&resource, it, ())).transpose()?,
@@ -66,6 +81,11 @@ impl ServerLayer {
     /// The server's entry in the health registry.
     pub fn resource(&self) -> &Resource {
         &self.resource
+    }
+
+    /// How it finds keys, with its trusted proxies and functions, for other layers to use.
+    pub fn keys(&self) -> HttpKeys {
+        self.keys.clone()
     }
 
     /// The access list, for bans.
@@ -123,12 +143,17 @@ impl ServerLayer {
         let keys = || self.keys.clone();
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys()));
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys()));
-        let admissions =
-            ((self.access.with_keys(keys()), rate_limit), (shed, self.bulkhead.clone()));
+        let switched = self.switched.as_ref().map(|switched| switched.with_keys(keys()));
+        let admissions = (
+            ((switched, self.access.with_keys(keys())), rate_limit),
+            (shed, self.bulkhead.clone()),
+        );
         (
             self.respond,
-            self.deadline.server_layer(Http::new()),
+            InboundLayer,
             PriorityLayer::new(self.priorities.clone()),
+            self.fallback.layer(Http::new()),
+            self.deadline.server_layer(Http::new()),
             AdmitLayer::new(admissions, Http::new()),
         )
             .layer(inner)

@@ -1,14 +1,15 @@
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
 use seawall_core::{Registry, SettingError, Side};
 use seawall_defer::{Defer, DeferSettings, Scheduler};
 use seawall_guard::Guard;
-use seawall_http::HealthEndpoints;
+use seawall_http::{HealthEndpoints, Pages};
 use seawall_rate_limit::Sharing;
 
+use crate::named::Named;
+use crate::stand_in::StandIn;
 use crate::{Client, GuardLayer, Rules, RulesError, ServerLayer};
 
 /// One service's protection: a health registry, the rules, and the named stacks made from them.
@@ -16,35 +17,21 @@ use crate::{Client, GuardLayer, Rules, RulesError, ServerLayer};
 /// Clones are the same. A name always stands for the same state, however often it is asked for.
 /// Names are never forgotten and become metric labels, so they must not come from requests.
 #[derive(Clone, Debug, Default)]
-pub struct Seawall(Arc<Inner>);
+pub struct Seawall(pub(crate) Arc<Inner>);
 
 #[derive(Debug, Default)]
-struct Inner {
+pub(crate) struct Inner {
     registry: Registry,
-    rules: Rules,
+    pub(crate) rules: Rules,
     sharing: Option<Sharing>,
-    clients: Named<Client>,
-    servers: Named<ServerLayer>,
+    pages: BTreeMap<(Side, String), Arc<Pages>>,
+    pub(crate) named: Named,
     scheduler: std::sync::OnceLock<Scheduler>,
 }
 
-#[derive(Debug)]
-struct Named<T>(RwLock<HashMap<String, T>>);
-
-impl<T> Default for Named<T> {
-    fn default() -> Self {
-        Named(RwLock::default())
-    }
-}
-
-impl<T: Clone> Named<T> {
-    fn get(&self, name: &str, build: impl FnOnce() -> Result<T, SettingError>) -> T {
-        if let Some(stack) = self.0.read().get(name) {
-            return stack.clone();
-        }
-        let build = || build().expect("the rules were validated when they were loaded");
-        self.0.write().entry(name.into()).or_insert_with(build).clone()
-    }
+/// The settings of `name` in one of the rules' tables.
+pub(crate) fn rules_of<T: Clone + Default>(table: &BTreeMap<String, T>, name: &str) -> T {
+    table.get(name).cloned().unwrap_or_default()
 }
 
 impl Seawall {
@@ -58,7 +45,9 @@ impl Seawall {
         rules.validate()?;
         let registry = Registry::new();
         let sharing = rules.sharing(&registry)?;
-        Ok(Seawall(Arc::new(Inner { registry, rules, sharing, ..Inner::default() })))
+        let pages = rules.pages()?;
+        rules.set_switches(&registry)?;
+        Ok(Seawall(Arc::new(Inner { registry, rules, sharing, pages, ..Inner::default() })))
     }
 
     /// Protection by the rules in the TOML `text`.
@@ -78,26 +67,26 @@ impl Seawall {
 
     /// The layer for the axum, tonic or hyper server called `name`.
     pub fn server(&self, name: &str) -> ServerLayer {
-        let Inner { registry, rules, sharing, servers, .. } = &*self.0;
-        servers.get(name, || {
-            ServerLayer::new(
-                registry.server(name),
-                &rules.server.get(name).cloned().unwrap_or_default(),
-                sharing.as_ref(),
-            )
+        let Inner { registry, rules, sharing, named, .. } = &*self.0;
+        named.get("server", name, || {
+            let (rules, stand_in) =
+                (rules_of(&rules.server, name), self.stand_in(Side::Server, name));
+            ServerLayer::new(registry, name, &rules, sharing.as_ref(), stand_in)
         })
     }
 
     /// The protection of calls to the dependency called `name`.
     pub fn client(&self, name: &str) -> Client {
-        let Inner { registry, rules, sharing, clients, .. } = &*self.0;
-        clients.get(name, || {
-            Client::new(
-                registry.resource(name),
-                &rules.client.get(name).cloned().unwrap_or_default(),
-                sharing.as_ref(),
-            )
+        let Inner { registry, rules, sharing, named, .. } = &*self.0;
+        named.get("client", name, || {
+            let (rules, stand_in) =
+                (rules_of(&rules.client, name), self.stand_in(Side::Client, name));
+            Client::new(registry, name, &rules, sharing.as_ref(), stand_in)
         })
+    }
+
+    fn stand_in(&self, side: Side, name: &str) -> StandIn {
+        StandIn::new(self.0.pages.get(&(side, name.into())).cloned())
     }
 
     /// A layer that answers 503 at once while any of the dependencies in `names` is down.
@@ -133,17 +122,14 @@ impl Seawall {
         seawall_http::GrpcHealth::new(self.registry())
     }
 
-    /// The tables in the rules that no stack has been built from, such as `client.metdata`. Once
+    /// The tables in the rules that nothing has been built from, such as `client.metdata`. Once
     /// a program has started up, these are most likely misspelt.
     pub fn unused_rules(&self) -> Vec<String> {
-        let Inner { rules, clients, servers, .. } = &*self.0;
-        let (clients, servers) = (clients.0.read(), servers.0.read());
-        let label = |side: Side| move |name| format!("{}.{name}", side.name());
-        let unused_clients = rules.client.keys().filter(|name| !clients.contains_key(*name));
-        let unused_servers = rules.server.keys().filter(|name| !servers.contains_key(*name));
-        unused_clients
-            .map(label(Side::Client))
-            .chain(unused_servers.map(label(Side::Server)))
-            .collect()
+        let is_used = |table, name| match table {
+            "switch" => self.switches().is_asked_for(name),
+            _ => self.0.named.has(table, name),
+        };
+        let unused = self.0.rules.names().filter(|&(table, name)| !is_used(table, name));
+        unused.map(|(table, name)| format!("{table}.{name}")).collect()
     }
 }

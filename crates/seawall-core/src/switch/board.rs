@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::RwLock;
@@ -30,6 +31,19 @@ impl<'a> Switches<'a> {
 
     /// The switch called `name`. Names are never forgotten, so they must not come from requests.
     pub fn get(self, name: &str) -> Switch {
+        let switch = self.entry(name);
+        if !switch.0.is_asked_for.load(Relaxed) {
+            switch.0.is_asked_for.store(true, Relaxed);
+        }
+        switch
+    }
+
+    /// Whether anything has asked for the switch called `name`, other than to configure it.
+    pub fn is_asked_for(self, name: &str) -> bool {
+        self.board.switches.read().get(name).is_some_and(|it| it.0.is_asked_for.load(Relaxed))
+    }
+
+    fn entry(self, name: &str) -> Switch {
         if let Some(switch) = self.board.switches.read().get(name) {
             return switch.clone();
         }
@@ -50,7 +64,7 @@ impl<'a> Switches<'a> {
     pub fn configure(self, name: &str, settings: SwitchSettings) -> Result<Switch, SettingError> {
         settings.validate()?;
         let left = |until: SystemTime| until.duration_since(SystemTime::now()).unwrap_or_default();
-        let switch = self.get(name);
+        let switch = self.entry(name);
         switch.change(|orders| {
             orders.strain = Strain::new(self.registry, settings.pressure, &settings.needs, None);
             orders.settings_until = after(settings.until.map(left));

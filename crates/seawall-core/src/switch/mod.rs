@@ -6,7 +6,7 @@ mod settings;
 mod state;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -32,6 +32,7 @@ struct State {
     name: Arc<str>,
     /// Not zero while it is on whatever the clock, pressure and health say.
     is_surely_on: AtomicU64,
+    is_asked_for: AtomicBool,
     orders: ArcSwap<Orders>,
     /// Until when a trigger that has let go still keeps it off. Zero once that has passed.
     held_until: AtomicU64,
@@ -47,6 +48,7 @@ impl Switch {
         Switch(Shared::new(State {
             name,
             is_surely_on: 1.into(),
+            is_asked_for: false.into(),
             orders: ArcSwap::default(),
             held_until: 0.into(),
             signal: resource.signal().lasting().into(),

@@ -3,7 +3,6 @@
 mod breakers;
 mod call;
 mod stages;
-mod stand_in;
 
 use std::error::Error;
 use std::future::Future;
@@ -12,24 +11,25 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 use seawall_breaker::Breaker;
-use seawall_core::{BoxError, PathPattern, Resource, SettingError, Verdict};
+use seawall_core::{BoxError, PathPattern, Registry, Resource, SettingError, Verdict};
 use seawall_fallback::{Cause, FallbackService};
 use seawall_http::status::GrpcStatus;
 use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys};
 use seawall_rate_limit::{RateLimit, Sharing};
 use tower_layer::Layer;
 
-use crate::ClientRules;
+use crate::cache::{CacheStage, Cached};
+use crate::stand_in::StandIn;
+use crate::{ClientRules, HttpCache};
 pub use call::{Call, CallOr};
 use stages::{Staged, Stages};
-use stand_in::StandIn;
 
 /// The service that a [`Client`] makes of `S`, such as `ClientService<tonic::transport::Channel>`.
 pub type ClientService<S> =
-    GrpcStatus<FallbackService<Option<StandIn>, Http, Staged<Http, HttpKeys, S>>>;
+    GrpcStatus<FallbackService<StandIn, Http, Cached<Staged<Http, HttpKeys, S>>>>;
 
-/// The protection of calls to one dependency: fallback, deadline, retry, breaker, throttle, rate
-/// limit, shed, bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
+/// The protection of calls to one dependency: fallback, cache, deadline, retry, switch, breaker,
+/// throttle, rate limit, shed, bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
 ///
 /// It is a layer for HTTP and gRPC clients, and it can [`run`](Self::run) any async function.
 /// The methods that take `self` change only this handle. All handles of a name share their state.
@@ -38,21 +38,23 @@ pub struct Client {
     stages: Arc<Stages>,
     protocol: Http,
     idempotent: Vec<PathPattern>,
-    stand_in: Option<StandIn>,
+    stand_in: StandIn,
 }
 
 impl Client {
     pub(crate) fn new(
-        resource: Resource,
+        registry: &Registry,
+        name: &str,
         rules: &ClientRules,
         sharing: Option<&Sharing>,
+        stand_in: StandIn,
     ) -> Result<Client, SettingError> {
+        let stages = Stages::new(registry, name, rules, sharing)?;
         if rules.critical {
-            resource.set_critical(true);
+            stages.resource.set_critical(true);
         }
-        let (stages, idempotent) =
-            (Stages::new(resource, rules, sharing)?.into(), rules.idempotent.clone());
-        Ok(Client { stages, protocol: Http::new(), idempotent, stand_in: None })
+        let idempotent = rules.idempotent.clone();
+        Ok(Client { stages: stages.into(), protocol: Http::new(), idempotent, stand_in })
     }
 
     /// Declares that the service is unready while this dependency is down, for all handles.
@@ -93,7 +95,8 @@ impl Client {
         self.fallback_with(move |_| std::future::ready(Ok(response.clone())))
     }
 
-    /// Answers HTTP requests that fail or are rejected with what `function` gives.
+    /// Answers HTTP requests that fail or are rejected with what `function` gives. If that fails,
+    /// the pages in the rules come next.
     #[must_use]
     pub fn fallback_with<F, Fut, B>(self, function: F) -> Client
     where
@@ -101,7 +104,7 @@ impl Client {
         Fut: Future<Output = Result<Response<B>, BoxError>> + Send + 'static,
         B: Into<Bytes>,
     {
-        Client { stand_in: Some(StandIn::new(function)), ..self }
+        Client { stand_in: self.stand_in.with(function), ..self }
     }
 
     /// The dependency's entry in the health registry.
@@ -112,6 +115,11 @@ impl Client {
     /// The breaker, unless the rules turn it off or keep one for each key.
     pub fn breaker(&self) -> Option<&Breaker> {
         self.stages.breakers.single()
+    }
+
+    /// The cache, if the rules have one, or the coalescing.
+    pub fn cache(&self) -> Option<&HttpCache> {
+        self.stages.cache.as_ref()
     }
 
     /// The rate limits, if the rules have any.
@@ -130,7 +138,11 @@ impl Client {
         let keys = self.stages.keys.clone();
         let staged = self.stages.around(inner, &self.protocol, (replay, admit), keys);
         let fallback = self.stages.fallback.with(self.stand_in.clone());
-        (GrpcStatusLayer, fallback.layer(self.protocol.clone())).layer(staged)
+        let cache = match self.cache() {
+            Some(cache) => cache.for_transport(self.protocol.clone()).within(self.stages.total),
+            None => CacheStage::off(self.protocol.clone()),
+        };
+        (GrpcStatusLayer, fallback.layer(self.protocol.clone()), cache).layer(staged)
     }
 
     /// Protects a reqwest client.

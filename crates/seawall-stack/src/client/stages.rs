@@ -1,34 +1,42 @@
 //! The stages that HTTP requests and functions both go through, and their order.
 
+use std::time::Duration;
+
 use seawall_bulkhead::Bulkhead;
 use seawall_core::admit::{Admit, AdmitLayer};
-use seawall_core::{Resource, SettingError};
+use seawall_core::{Registry, Resource, SettingError};
 use seawall_fallback::Fallback;
 use seawall_http::HttpKeys;
 use seawall_rate_limit::{RateLimit, Sharing};
 use seawall_retry::{Retry, RetryService};
 use seawall_shed::{Shed, Throttle};
+use seawall_switch::Switched;
 use seawall_timeout::attempt::TimeoutService;
 use seawall_timeout::deadline::DeadlineService;
 use seawall_timeout::{Deadline, Timeout};
 use tower_layer::Layer;
 
 use super::breakers::Breakers;
-use crate::ClientRules;
+use crate::{ClientRules, HttpCache};
 
 /// `S` inside the stages, for the protocol `P` and the keys `K`.
 pub(super) type Staged<P, K, S> = DeadlineService<P, RetryService<P, Attempt<P, K, S>>>;
 
 type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, S>>;
 
-type Admissions<K> =
-    ((Breakers<K>, Option<Throttle>), (Option<RateLimit<K>>, (Option<Shed<K>>, Option<Bulkhead>)));
+type Admissions<K> = (
+    ((Option<Switched>, Breakers<K>), Option<Throttle>),
+    (Option<RateLimit<K>>, (Option<Shed<K>>, Option<Bulkhead>)),
+);
 
 #[derive(Debug)]
 pub(super) struct Stages {
     pub(super) resource: Resource,
     pub(super) keys: HttpKeys,
     pub(super) fallback: Fallback<()>,
+    pub(super) cache: Option<HttpCache>,
+    pub(super) total: Option<Duration>,
+    switched: Option<Switched>,
     deadline: Deadline,
     retry: Retry,
     pub(super) breakers: Breakers<()>,
@@ -41,16 +49,28 @@ pub(super) struct Stages {
 
 impl Stages {
     pub(super) fn new(
-        resource: Resource,
+        registry: &Registry,
+        name: &str,
         rules: &ClientRules,
         sharing: Option<&Sharing>,
     ) -> Result<Stages, SettingError> {
+        let resource = registry.resource(name);
+        let cache = match (rules.cache.clone(), rules.coalesce.clone()) {
+            (Some(settings), _) => Some(HttpCache::new(registry, name, settings)?),
+            (None, settings) => {
+                settings.map(|it| HttpCache::coalescing(registry, name, it)).transpose()?
+            }
+        };
+        let deadline = rules.deadline();
         let rate_limit =
             || RateLimit::with_store(&resource, rules.effective_rate_limit(), (), sharing);
         Ok(Stages {
             keys: HttpKeys::default(),
-            fallback: Fallback::new(&resource, ()),
-            deadline: Deadline::new(&resource, rules.deadline())?,
+            fallback: Fallback::new(&resource, ()).settings(rules.fallback_limits.clone())?,
+            cache,
+            total: deadline.total.filter(|_| !deadline.observe_only),
+            switched: rules.switch.as_ref().map(|name| Switched::new(registry.switch(name))),
+            deadline: Deadline::new(&resource, deadline)?,
             retry: Retry::new(&resource, rules.effective_retry())?,
             breakers: Breakers::new(&resource, rules.breaker.clone())?,
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
@@ -75,7 +95,7 @@ impl Stages {
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys.clone()));
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys.clone()));
         let admissions = (
-            (self.breakers.with_keys(keys), self.throttle.clone()),
+            ((self.switched.clone(), self.breakers.with_keys(keys)), self.throttle.clone()),
             (rate_limit, (shed, self.bulkhead.clone())),
         );
         (

@@ -2,7 +2,10 @@ use std::time::Duration;
 
 use seawall_breaker::BreakerSettings;
 use seawall_bulkhead::BulkheadSettings;
+use seawall_cache::{CacheSettings, CoalesceSettings};
 use seawall_core::{PathPattern, SettingError, Tuned, settings};
+use seawall_fallback::FallbackSettings;
+use seawall_http::{PageSettings, Pages};
 use seawall_rate_limit::RateLimitSettings;
 use seawall_retry::RetrySettings;
 use seawall_shed::{ShedSettings, ThrottleSettings};
@@ -19,6 +22,16 @@ settings! {
         critical: bool = false,
         /// Paths and gRPC methods that are safe to repeat, whatever their HTTP method.
         idempotent: Vec<PathPattern> = Vec::new(),
+        /// The switch that rejects every call while it is off. By default, none.
+        switch: Option<String> = None,
+        /// Prepared answers to HTTP requests that fail or are rejected. By default, none.
+        fallback: Vec<PageSettings> = Vec::new(),
+        /// The limits of the fallbacks that the program gives.
+        fallback_limits: FallbackSettings = FallbackSettings::default(),
+        /// Keeps HTTP answers, and coalesces its misses. Off by default.
+        cache: Option<CacheSettings> = None,
+        /// Makes one call for identical HTTP reads in flight, without a `cache`. Off by default.
+        coalesce: Option<CoalesceSettings> = None,
         /// The time limits. Inherited deadlines apply with or without them.
         timeout: Option<TimeoutRules> = Some(TimeoutRules::default()),
         /// On by default, with one retry.
@@ -73,6 +86,17 @@ impl ClientRules {
                 "must not be longer than `head`",
             )
         })?;
+        Pages::validate(&self.fallback)?;
+        stage("fallback_limits", Some(&self.fallback_limits), FallbackSettings::validate)?;
+        stage("cache", self.cache.as_ref(), CacheSettings::validate)?;
+        stage("coalesce", self.coalesce.as_ref(), CoalesceSettings::validate)?;
+        let is_twice = self.cache.is_some()
+            && self.coalesce.as_ref().is_some_and(|it| *it != CoalesceSettings::default());
+        SettingError::require(
+            !is_twice,
+            "coalesce",
+            "has its settings in `cache`, when there is one",
+        )?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;
         stage("throttle", self.throttle.as_ref(), ThrottleSettings::validate)?;

@@ -58,7 +58,8 @@ impl Rules {
         Ok(rules)
     }
 
-    /// Reads and checks the rules in the TOML file at `path`.
+    /// Reads and checks the rules in the TOML file at `path`. The files that they name are
+    /// relative to its folder.
     pub fn from_file(path: &Path) -> Result<Rules, RulesError> {
         let read = || {
             let mut text = String::new();
@@ -68,7 +69,9 @@ impl Rules {
                 .map(|_| text)
         };
         let rules = read().map_err(RulesError::new).and_then(|text| Rules::from_toml(&text));
-        rules.map_err(|error| RulesError { file: Some(path.into()), ..error })
+        let mut rules = rules.map_err(|error| RulesError { file: Some(path.into()), ..error })?;
+        rules.locate(path.parent().unwrap_or(path));
+        Ok(rules)
     }
 }
 

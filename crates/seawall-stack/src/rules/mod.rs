@@ -6,9 +6,15 @@ mod redis;
 mod server;
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
-use seawall_core::{Registry, SettingError, settings};
+use seawall_batch::BatchSettings;
+use seawall_cache::CacheSettings;
+use seawall_core::{Registry, SettingError, Side, settings};
+use seawall_http::Pages;
 use seawall_rate_limit::{RateLimitSettings, Sharing};
+use seawall_switch::{GraySettings, Level, SwitchSettings};
 
 pub use client::{ClientRules, TimeoutRules};
 pub use load::RulesError;
@@ -30,7 +36,17 @@ settings! {
         server: BTreeMap<String, ServerRules> = BTreeMap::new(),
         /// The `[client.NAME]` tables.
         client: BTreeMap<String, ClientRules> = BTreeMap::new(),
-        /// The `[redis]` table, for the rate limits that are `shared`.
+        /// The `[switch.NAME]` tables.
+        switch: BTreeMap<String, SwitchSettings> = BTreeMap::new(),
+        /// Turns off every automatic switch below this level. By default, none.
+        switch_off_below: Option<Level> = None,
+        /// The `[cache.NAME]` tables.
+        cache: BTreeMap<String, CacheSettings> = BTreeMap::new(),
+        /// The `[batch.NAME]` tables.
+        batch: BTreeMap<String, BatchSettings> = BTreeMap::new(),
+        /// The `[gray.NAME]` tables.
+        gray: BTreeMap<String, GraySettings> = BTreeMap::new(),
+        /// The `[redis]` table, for what is `shared`.
         redis: Option<RedisSettings> = None,
     }
 }
@@ -52,12 +68,12 @@ impl Rules {
 
     /// Checks that every setting can work.
     pub fn validate(&self) -> Result<(), SettingError> {
-        for (name, rules) in &self.server {
-            rules.validate().map_err(|error| error.within(name).within("server"))?;
-        }
-        for (name, rules) in &self.client {
-            rules.validate().map_err(|error| error.within(name).within("client"))?;
-        }
+        table("server", &self.server, ServerRules::validate)?;
+        table("client", &self.client, ClientRules::validate)?;
+        table("switch", &self.switch, SwitchSettings::validate)?;
+        table("cache", &self.cache, CacheSettings::validate)?;
+        table("batch", &self.batch, BatchSettings::validate)?;
+        table("gray", &self.gray, GraySettings::validate)?;
         let servers = self.server.values().flat_map(|rules| &rules.rate_limit);
         let mut limits = servers.chain(self.client.values().flat_map(|rules| &rules.rate_limit));
         let has_store = self.redis.is_some() || !limits.any(|limit| limit.shared);
@@ -69,12 +85,66 @@ impl Rules {
         stage("redis", self.redis.as_ref(), RedisSettings::validate)
     }
 
+    /// Each named table, such as `("client", "stock")`.
+    pub(crate) fn names(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        fn of<'a, T>(
+            table: &'static str,
+            rules: &'a BTreeMap<String, T>,
+        ) -> impl Iterator<Item = (&'static str, &'a str)> {
+            rules.keys().map(move |name| (table, name.as_str()))
+        }
+        (of("client", &self.client).chain(of("server", &self.server)))
+            .chain(of("switch", &self.switch))
+            .chain(of("cache", &self.cache))
+            .chain(of("batch", &self.batch))
+            .chain(of("gray", &self.gray))
+    }
+
+    /// Makes the paths of files relative to `folder`.
+    fn locate(&mut self, folder: &Path) {
+        let servers = self.server.values_mut().flat_map(|rules| &mut rules.fallback);
+        let pages = servers.chain(self.client.values_mut().flat_map(|rules| &mut rules.fallback));
+        for file in pages.filter_map(|page| page.file.as_mut()) {
+            *file = folder.join(&file);
+        }
+    }
+
+    /// Reads the pages of each stack that has any.
+    pub(crate) fn pages(&self) -> Result<BTreeMap<(Side, String), Arc<Pages>>, SettingError> {
+        let servers = self.server.iter().map(|(name, rules)| (Side::Server, name, &rules.fallback));
+        let clients = self.client.iter().map(|(name, rules)| (Side::Client, name, &rules.fallback));
+        let load = |(side, name, pages): (Side, &String, &Vec<_>)| {
+            let pages =
+                Pages::load(pages, side).map_err(|it| it.within(name).within(side.name()))?;
+            Ok(((side, name.clone()), pages.into()))
+        };
+        servers.chain(clients).filter(|(.., pages)| !pages.is_empty()).map(load).collect()
+    }
+
+    pub(crate) fn set_switches(&self, registry: &Registry) -> Result<(), SettingError> {
+        for (name, settings) in &self.switch {
+            registry.switches().configure(name, settings.clone())?;
+        }
+        if let Some(level) = self.switch_off_below {
+            registry.switches().turn_off_below(level, None);
+        }
+        Ok(())
+    }
+
     pub(crate) fn sharing(&self, registry: &Registry) -> Result<Option<Sharing>, SettingError> {
         self.redis
             .as_ref()
             .map(|redis| redis.sharing(registry.resource("rate-limit-store")))
             .transpose()
     }
+}
+
+fn table<T>(
+    table: &str,
+    rules: &BTreeMap<String, T>,
+    validate: impl Fn(&T) -> Result<(), SettingError>,
+) -> Result<(), SettingError> {
+    rules.iter().try_for_each(|(name, it)| validate(it).map_err(|it| it.within(name).within(table)))
 }
 
 /// Checks a stage that may be turned off.

@@ -1,8 +1,9 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use seawall_bulkhead::BulkheadSettings;
-use seawall_core::{Network, SettingError, settings};
-use seawall_http::{ForwardedHeader, PrioritySettings, RespondSettings};
+use seawall_core::{Network, PathPattern, SettingError, settings};
+use seawall_http::{ForwardedHeader, PageSettings, Pages, PrioritySettings, RespondSettings};
 use seawall_rate_limit::{AccessSettings, RateLimitSettings};
 use seawall_shed::ShedSettings;
 use seawall_timeout::DeadlineSettings;
@@ -18,6 +19,10 @@ settings! {
         forwarded_header: ForwardedHeader = ForwardedHeader::XForwardedFor,
         /// How many bits of an IPv6 address make one caller. The default is 64.
         ipv6_prefix: u32 = 64,
+        /// The paths that each switch refuses while it is off.
+        switch: BTreeMap<String, Vec<PathPattern>> = BTreeMap::new(),
+        /// Prepared answers to requests that fail or are rejected. By default, none.
+        fallback: Vec<PageSettings> = Vec::new(),
         /// Who may call at all. By default, everybody.
         access: AccessSettings = AccessSettings::default(),
         /// The statuses that rejections get.
@@ -53,6 +58,10 @@ impl ServerRules {
             "ipv6_prefix",
             "must be from 1 to 128",
         )?;
+        for (name, paths) in &self.switch {
+            paths.iter().try_for_each(|path| path.validate(&format!("switch.{name}")))?;
+        }
+        Pages::validate(&self.fallback)?;
         stage("access", Some(&self.access), AccessSettings::validate)?;
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;

@@ -1,0 +1,60 @@
+use seawall_cache::{Cache, CacheLayer, CacheService, CacheSettings, Coalesce, CoalesceSettings};
+use seawall_core::{Registry, SettingError};
+use seawall_http::respond::Respond;
+use seawall_http::{Http, HttpReads, ReadKey, RespondLayer, StoredResponse};
+use tower_layer::Layer;
+
+pub(crate) type CacheStage = CacheLayer<ReadKey, StoredResponse, Http, HttpReads>;
+pub(crate) type Cached<S> = CacheService<ReadKey, StoredResponse, Http, HttpReads, S>;
+
+/// A cache of HTTP responses: a client's, or from [`Seawall::cache`](crate::Seawall::cache), a
+/// layer for a server's routes. Clones are the same cache.
+#[derive(Clone, Debug)]
+pub struct HttpCache {
+    cache: Cache<ReadKey, StoredResponse>,
+    reads: HttpReads,
+}
+
+impl HttpCache {
+    pub(crate) fn new(
+        registry: &Registry,
+        name: &str,
+        settings: CacheSettings,
+    ) -> Result<HttpCache, SettingError> {
+        let reads =
+            HttpReads::new(registry.resource(name), settings.max_entries, &settings.ignore_headers);
+        Ok(HttpCache { cache: Cache::new(registry, name, settings)?, reads })
+    }
+
+    pub(crate) fn coalescing(
+        registry: &Registry,
+        name: &str,
+        settings: CoalesceSettings,
+    ) -> Result<HttpCache, SettingError> {
+        let (resource, paths) = (registry.resource(name), CacheSettings::default().max_entries);
+        let reads = HttpReads::new(&resource, paths, &settings.ignore_headers);
+        Ok(HttpCache { cache: Coalesce::new(resource, settings)?.into(), reads })
+    }
+
+    /// Forgets every answer for the path of `url`, with any query and headers.
+    pub fn invalidate(&self, url: &str) {
+        self.reads.invalidate(url);
+    }
+
+    /// Forgets every answer.
+    pub fn clear(&self) {
+        self.cache.clear();
+    }
+
+    pub(crate) fn for_transport(&self, protocol: Http) -> CacheStage {
+        self.cache.layer(protocol, self.reads.for_transport())
+    }
+}
+
+impl<S> Layer<S> for HttpCache {
+    type Service = Respond<Cached<S>>;
+
+    fn layer(&self, inner: S) -> Self::Service {
+        (RespondLayer::new(), self.cache.layer(Http::new(), self.reads.clone())).layer(inner)
+    }
+}

@@ -1,0 +1,69 @@
+//! The handles by which a service steps down, each set by its table in the rules.
+
+use std::hash::Hash;
+
+use seawall_batch::{Batch, InOrder, Keyed};
+use seawall_cache::{Cache, Key, Value};
+use seawall_core::switch::{Switch, Switches};
+use seawall_http::RespondLayer;
+use seawall_switch::{Gray, Switched, SwitchedLayer};
+
+use crate::wall::rules_of;
+use crate::{HttpCache, Seawall};
+
+impl Seawall {
+    /// The switch called `name`.
+    pub fn switch(&self, name: &str) -> Switch {
+        self.registry().switch(name)
+    }
+
+    /// All the switches, to list them or to turn a whole level off.
+    pub fn switches(&self) -> Switches<'_> {
+        self.registry().switches()
+    }
+
+    /// A layer for a route that answers 503 at once while the switch called `name` is off.
+    pub fn switched(&self, name: &str) -> (RespondLayer, SwitchedLayer) {
+        (RespondLayer::new(), Switched::new(self.switch(name)).layer())
+    }
+
+    /// The cache called `name`, as a layer for routes. Their answers must depend only on the
+    /// request's target and headers, or else say `Cache-Control: private`.
+    pub fn cache(&self, name: &str) -> HttpCache {
+        let build = || HttpCache::new(self.registry(), name, rules_of(&self.0.rules.cache, name));
+        self.0.named.get("cache", name, build)
+    }
+
+    /// The cache called `name`, for any values. Each pair of types has its own.
+    pub fn value_cache<K: Key, V: Value>(&self, name: &str) -> Cache<K, V> {
+        let build = || Cache::new(self.registry(), name, rules_of(&self.0.rules.cache, name));
+        self.0.named.get("cache", name, build)
+    }
+
+    /// The batch called `name`, whose bulk call answers keys with pairs of a key and its value.
+    pub fn batch<K, V>(&self, name: &str) -> Batch<K, V, Keyed<K>>
+    where
+        K: Hash + Eq + Clone + Send + Sync + 'static,
+        V: Clone + Send + 'static,
+    {
+        let build =
+            || Batch::keyed(self.registry().resource(name), rules_of(&self.0.rules.batch, name));
+        self.0.named.get("batch", name, build)
+    }
+
+    /// The batch called `name`, whose bulk call answers each request, in order.
+    pub fn batch_in_order<Req: Send + 'static, Res: Send + 'static>(
+        &self,
+        name: &str,
+    ) -> Batch<Req, Res, InOrder> {
+        let build =
+            || Batch::in_order(self.registry().resource(name), rules_of(&self.0.rules.batch, name));
+        self.0.named.get("batch", name, build)
+    }
+
+    /// The gray routing to the new version whose client is called `name`.
+    pub fn gray(&self, name: &str) -> Gray {
+        let build = || Gray::new(self.registry(), name, rules_of(&self.0.rules.gray, name));
+        self.0.named.get("gray", name, build)
+    }
+}
