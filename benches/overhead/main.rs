@@ -4,6 +4,7 @@
 
 mod allocations;
 mod backend;
+mod degradation;
 mod harness;
 mod keyed;
 mod layers;
@@ -30,6 +31,13 @@ const GROUPS: &[Group] = &[
     ("Rate limit by IP, bare decision", keyed::bare),
     ("Rate limit, other algorithms", keyed::algorithms),
     ("Fallback", layers::fallback),
+    ("Cache hit, 1 key", degradation::hit::<1>),
+    ("Cache hit, 1,000 keys", degradation::hit::<1000>),
+    ("Cache hit, 1,000,000 keys", degradation::hit::<1_000_000>),
+    ("Coalescing, a call alone", degradation::leader),
+    ("Coalescing, 16 calls as one", degradation::followers),
+    ("Batching, 16 calls as one", degradation::batch),
+    ("Degradation, other interfaces", degradation::others),
     ("Guard", layers::guard),
     ("Five layers", stacks::five_layers),
     ("Five stages over HTTP", stacks::five_stages_over_http),

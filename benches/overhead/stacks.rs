@@ -10,7 +10,7 @@ use crate::harness::Role::{Floor, Ours, Peer};
 use crate::harness::{Contender, succeed};
 use crate::layers::*;
 
-fn get(_: u64) -> Request<Body> {
+pub(crate) fn get(_: u64) -> Request<Body> {
     let mut request = Request::default();
     *request.uri_mut() = Uri::from_static("/items/7");
     request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json"));

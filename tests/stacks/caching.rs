@@ -17,7 +17,11 @@ async fn fetch(service: &ClientService<Inner>, headers: &[(&str, &str)]) -> Stri
 }
 
 /// A client whose backend answers with the call's number, and fails if asked by `x-request-id`.
-fn numbering(rules: &str, code: u16, headers: Headers) -> (ClientService<Inner>, Log, seawall::Client) {
+fn numbering(
+    rules: &str,
+    code: u16,
+    headers: Headers,
+) -> (ClientService<Inner>, Log, seawall::Client) {
     client(&format!("retry = false\n{rules}"), move |number, request| async move {
         sleep(ms(10)).await;
         match request.headers().contains_key("x-request-id") {
@@ -89,17 +93,22 @@ async fn a_stale_answer_says_its_age_and_no_cache_downstream_may_keep_it() {
     sleep(secs(30)).await;
     client.breaker().unwrap().force_open();
     let stale = service.call(plain_get()).await.unwrap();
-    let mut headers: Vec<_> = stale.headers().iter().map(|(name, it)| format!("{name}: {it:?}")).collect();
+    let mut headers: Vec<_> =
+        stale.headers().iter().map(|(name, it)| format!("{name}: {it:?}")).collect();
     headers.sort();
     assert_eq!(headers, [r#"age: "30""#, r#"cache-control: "no-store""#, r#"x-degraded: "stale""#]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_source_can_ask_for_a_refresh_in_the_background() {
-    let (service, log, _) = numbering("cache = true", 200, &[(CC, "max-age=1, stale-while-revalidate=9")]);
+    let (service, log, _) =
+        numbering("cache = true", 200, &[(CC, "max-age=1, stale-while-revalidate=9")]);
     fetch(&service, &[]).await;
     sleep(secs(2)).await;
-    assert_eq!(timed(join_all([(); 3].map(|()| fetch(&service, &[])))).await, (vec!["1".into(); 3], ms(0)));
+    assert_eq!(
+        timed(join_all([(); 3].map(|()| fetch(&service, &[])))).await,
+        (vec!["1".into(); 3], ms(0))
+    );
     sleep(ms(20)).await;
     assert_eq!((fetch(&service, &[]).await, log.calls()), ("2".into(), 2));
 }
@@ -113,7 +122,7 @@ async fn nobody_gets_the_answer_to_other_credentials_or_another_variant() {
                 let who = request.headers().get(name).map_or("", |it| it.to_str().unwrap());
                 reply(200, &[(CC, "public, max-age=60")], who.to_owned().into())
             });
-            let ask = async |who| {
+            let ask = async |who: &str| {
                 let headers = [(name, who)];
                 assert_eq!(fetch(&service, &headers[..who.len()]).await, who, "{rules} {name}");
             };
@@ -136,7 +145,10 @@ async fn transports_that_add_their_own_credentials_share_nothing() {
         let api = wall.client("api").reqwest(inner);
         for _ in 0..2 {
             let response = api.get(&url).send().await.unwrap();
-            assert_eq!((response.url().to_string(), response.text().await.unwrap()), (url.clone(), token.into()));
+            assert_eq!(
+                (response.url().to_string(), response.text().await.unwrap()),
+                (url.clone(), token.into())
+            );
         }
     }
     assert_eq!(count(&wall.client("api"), "cache", Event::Hit), 2);
@@ -175,11 +187,16 @@ async fn a_write_outdates_its_path_and_the_reads_in_flight() {
     for rules in ["cache.ttl = '1h'", "coalesce = true"] {
         let (mut service, _, client) = client(rules, |number, request| async move {
             sleep(if number == 1 { secs(1) } else { ms(0) }).await;
-            reply(if request.method() == "POST" { 400 } else { 200 }, &[], number.to_string().into())
+            reply(
+                if request.method() == "POST" { 400 } else { 200 },
+                &[],
+                number.to_string().into(),
+            )
         });
         let held = started(service.call(get_path("/?page=2")));
         service.call(request("PUT", &[], Body::empty())).await.unwrap();
-        let mut page = async || read(service.call(get_path("/?page=2")).await.unwrap()).await.unwrap();
+        let mut page =
+            async || read(service.call(get_path("/?page=2")).await.unwrap()).await.unwrap();
         assert_eq!(page().await, "3");
         assert_eq!(read(held.await.unwrap()).await.unwrap(), "1");
         if rules.starts_with("cache") {
@@ -194,11 +211,11 @@ async fn a_write_outdates_its_path_and_the_reads_in_flight() {
 async fn a_body_that_is_long_slow_or_has_trailers_passes_whole_and_is_not_kept() {
     let scripts = [
         vec![Data("abc"), Data("def")],
-        vec![Data("a"), Pause(secs(5)), Data("bc")],
-        vec![Data("abc"), Trailers(&[("x-sum", "1")])],
+        vec![Data("a"), Wait(secs(5)), Data("bc")],
+        vec![Data("abc"), Trailer("x-sum", "1")],
     ];
     for (script, whole) in scripts.into_iter().zip(["abcdef", "abc", "abc"]) {
-        let has_trailers = matches!(script[1], Trailers(_));
+        let has_trailers = matches!(script[1], Trailer(..));
         let answer = move |_, _| std::future::ready(reply(200, &[], body(script.clone())));
         let (mut service, log, client) = client("cache = { ttl = '1h', max_body = '4B' }", answer);
         for _ in 0..2 {
@@ -214,7 +231,7 @@ async fn a_body_that_is_long_slow_or_has_trailers_passes_whole_and_is_not_kept()
 #[tokio::test(start_paused = true)]
 async fn a_body_that_breaks_off_is_never_kept_and_the_last_good_one_stands_in() {
     let (service, ..) = client("cache = true", |number, _| async move {
-        reply(200, &[], if number == 2 { "good".into() } else { body([Data("ba"), Break]) })
+        reply(200, &[], if number == 2 { "good".into() } else { body([Data("ba"), Fail]) })
     });
     for expected in ["broken", "good", "good"] {
         assert_eq!(fetch(&service, &[]).await, expected);
@@ -224,7 +241,8 @@ async fn a_body_that_breaks_off_is_never_kept_and_the_last_good_one_stands_in() 
 #[tokio::test(start_paused = true)]
 async fn the_answers_that_are_kept_fit_their_size() {
     let rules = "cache = { ttl = '1h', max_size = '1MiB' }";
-    let (mut service, log, _) = client(rules, |_, _| async { reply(200, &[], vec![0; 100_000].into()) });
+    let (mut service, log, _) =
+        client(rules, |_, _| async { reply(200, &[], vec![0; 100_000].into()) });
     for item in (0..100).chain((0..100).rev()) {
         service.call(get_path(&format!("/{item}"))).await.unwrap();
     }
@@ -241,10 +259,14 @@ async fn one_route_cache_keeps_nested_routers_apart() {
     };
     let app = Router::new().nest("/books", shelf("books")).nest("/toys", shelf("toys"));
     let url = host(app.layer(wall.server("shop"))).await;
-    let page = async |path| http().get(format!("{url}{path}")).send().await.unwrap().text().await.unwrap();
+    let page =
+        async |path| http().get(format!("{url}{path}")).send().await.unwrap().text().await.unwrap();
     for (path, expected) in [("/books/top", "books 1"), ("/toys/top", "toys 2")].repeat(2) {
         assert_eq!(page(path).await, expected);
     }
     wall.cache("pages").invalidate("/toys/top");
-    assert_eq!((page("/books/top").await, page("/toys/top").await), ("books 1".into(), "toys 3".into()));
+    assert_eq!(
+        (page("/books/top").await, page("/toys/top").await),
+        ("books 1".into(), "toys 3".into())
+    );
 }

@@ -10,7 +10,8 @@ use crate::support::*;
 async fn ask(app: &Router, method: &str, path: &str) -> String {
     let request = Request::builder().method(method).uri(path).body(Body::empty()).unwrap();
     let response = app.clone().oneshot(request).await.unwrap();
-    let mark = response.headers().get("x-degraded").map_or("-", |it| it.to_str().unwrap()).to_owned();
+    let mark =
+        response.headers().get("x-degraded").map_or("-", |it| it.to_str().unwrap()).to_owned();
     assert!(mark == "-" || response.headers()["cache-control"] == "no-store");
     let status = response.status().as_u16();
     format!("{status} {mark} {}", String::from_utf8_lossy(&read(response).await.unwrap()))
@@ -71,9 +72,13 @@ async fn a_page_made_from_a_degraded_part_is_marked_and_its_neighbours_are_not()
         sleep(ms(5)).await;
         ([("cache-control", "max-age=60")], format!("home {tips}"))
     };
-    let offers = async move || ads.run(async { Err("down") }).fallback(|_| async { Ok("none") }).await.unwrap();
-    let (upstream, ..) = client("", |_, _| async { reply(200, &[("x-degraded", "stale")], "old".into()) });
-    let relay = async move || read(upstream.clone().call(plain_get()).await.unwrap()).await.unwrap();
+    let offers = async move || {
+        ads.run(async { Err("down") }).fallback(|_| async { Ok("none") }).await.unwrap()
+    };
+    let (upstream, ..) =
+        client("", |_, _| async { reply(200, &[("x-degraded", "stale")], "old".into()) });
+    let relay =
+        async move || read(upstream.clone().call(plain_get()).await.unwrap()).await.unwrap();
     let app = Router::new()
         .route("/", get(home).layer(wall.cache("pages")))
         .route("/offers", get(offers))
@@ -124,13 +129,17 @@ async fn a_dependency_that_is_switched_off_gets_no_call_and_its_function_then_it
         fallback_limits.timeout = "1s""#,
     );
     let (inner, log) = backend(|_, _| async { status(200) });
-    let hanging = |_: seawall::fallback::Cause<'_>| std::future::pending::<Result<Response<String>, _>>();
+    let hanging =
+        |_: seawall::fallback::Cause<'_>| std::future::pending::<Result<Response<String>, _>>();
     let mut service = wall.client("ads").fallback_with(hanging).layer(inner);
     wall.switches().turn_off_below(Level::Normal, Some(secs(60)));
 
     let (response, took) = timed(service.call(plain_get())).await;
     let response = response.unwrap();
-    assert_eq!((response.headers()["content-type"].to_str().unwrap(), took), ("application/json", secs(1)));
+    assert_eq!(
+        (response.headers()["content-type"].to_str().unwrap(), took),
+        ("application/json", secs(1))
+    );
     assert_eq!(read(response).await.unwrap(), "[]");
     let write = service.call(request("POST", &[], Body::empty())).await;
     assert_eq!(rejected_as(&write), Some(RejectionKind::SwitchedOff));
@@ -168,7 +177,10 @@ async fn a_request_scoped_cache_makes_one_call_for_each_inbound_request() {
         [first, read(users.clone().call(ask()).await.unwrap()).await.unwrap()].concat()
     };
     let app = Router::new().route("/", get(handler)).layer(wall("").server("shop"));
-    assert_eq!([ask(&app, "GET", "/").await, ask(&app, "GET", "/").await], ["200 - 11", "200 - 22"]);
+    assert_eq!(
+        [ask(&app, "GET", "/").await, ask(&app, "GET", "/").await],
+        ["200 - 11", "200 - 22"]
+    );
     assert_eq!(log.calls(), 2);
 }
 
@@ -195,7 +207,10 @@ async fn a_pages_file_is_found_beside_the_rules_and_a_bad_rule_names_its_field()
     let rules = folder.path().join("rules.toml");
     std::fs::write(&rules, "server.shop.fallback = { file = 'queue.html' }").unwrap();
     let missing = Seawall::from_file(&rules).unwrap_err().to_string();
-    assert!(missing.contains("server.shop.fallback[0].file") && missing.contains("queue.html"), "{missing}");
+    assert!(
+        missing.contains("server.shop.fallback[0].file") && missing.contains("queue.html"),
+        "{missing}"
+    );
 
     std::fs::write(folder.path().join("queue.html"), "<p>wait</p>").unwrap();
     let app = Router::new().route("/", get(StatusCode::BAD_GATEWAY));

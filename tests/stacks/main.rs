@@ -1,7 +1,9 @@
 //! Whole stacks: in process on paused time, and over real sockets on axum, tonic, hyper and reqwest.
 
 mod bodies;
+mod caching;
 mod client;
+mod degradation;
 mod functions;
 mod grpc;
 mod health;

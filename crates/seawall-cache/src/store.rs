@@ -87,6 +87,8 @@ pub(crate) fn new<K: Key, V: Value>(settings: &CacheSettings) -> Store<K, V> {
     let shards = if settings.scope == Scope::Request { 1 } else { 1 << most.clamp(1, 64).ilog2() };
     let options = OptionsBuilder::new()
         .shards(shards)
+        // An entry must fit the part that is for those in use, which is otherwise a little less.
+        .hot_allocation(if entries == 1 { 1.0 } else { 0.97 })
         .estimated_items_capacity(if settings.scope == Scope::Request {
             32
         } else {

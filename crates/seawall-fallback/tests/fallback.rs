@@ -95,7 +95,10 @@ async fn a_fallback_has_its_own_limit_and_time_and_the_next_link_takes_over() {
     let replica = Mock::new();
     let hanging = replica.clone().map_request(|_| Ask::Hang);
     let limits = FallbackSettings::default().limit(2).timeout(secs(1));
-    let link = Fallback::service("test", hanging).settings(limits).unwrap().layer(Plain::new().idempotent());
+    let link = Fallback::service("test", hanging)
+        .settings(limits)
+        .unwrap()
+        .layer(Plain::new().idempotent());
     let mut alone = link.layer(Mock::new());
     let mut chain = link.or(Fallback::value("test", 99).layer(Plain::new())).layer(Mock::new());
 

@@ -2,7 +2,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use futures_util::future::join_all;
-use seawall_core::{BoxError, Degraded, Priority, Rejection, RejectionKind, context, degraded, find};
+use seawall_core::{
+    BoxError, Degraded, Priority, Rejection, RejectionKind, context, degraded, find,
+};
 use tokio::time::sleep;
 use tower::{Layer, Service};
 
@@ -39,7 +41,8 @@ async fn ten_thousand_identical_reads_make_one_call_and_no_follower_is_polled_wh
 async fn the_next_caller_takes_over_from_a_leader_that_hangs_up() {
     let mock = Mock::new();
     let mut service = coalesce().layer(Plain::new(), |_: &Ask| Some(1)).layer(mock.clone());
-    let mut reads: Vec<_> = (0..10).map(|_| tokio::spawn(service.call(Ask::SucceedAfter(ms(100))))).collect();
+    let mut reads: Vec<_> =
+        (0..10).map(|_| tokio::spawn(service.call(Ask::SucceedAfter(ms(100))))).collect();
     sleep(ms(50)).await;
     reads.remove(0).abort();
     sleep(ms(50)).await;
@@ -66,7 +69,9 @@ async fn every_caller_finds_the_leaders_error_and_its_degraded_mark() {
         degraded::note(Degraded::Partial);
         Err::<u32, _>(std::io::Error::other("disk"))
     };
-    for (result, mark) in join_all([(); 3].map(|()| degraded::watched(coalesce.run(1, fail())))).await {
+    for (result, mark) in
+        join_all([(); 3].map(|()| degraded::watched(coalesce.run(1, fail())))).await
+    {
         assert_eq!(find::<std::io::Error>(&*result.unwrap_err()).unwrap().to_string(), "disk");
         assert_eq!(mark, Some(Degraded::Partial));
     }
@@ -99,10 +104,14 @@ async fn callers_that_give_up_in_any_order_strand_nobody() {
     let mut random = fastrand::Rng::with_seed(1);
     let coalesce = coalesce();
     for round in 0..500 {
-        let mut calls: Vec<_> = (0..6).map(|_| started(coalesce.run(1, after(10, round)))).collect();
+        let mut calls: Vec<_> =
+            (0..6).map(|_| started(coalesce.run(1, after(10, round)))).collect();
         for _ in 0..random.usize(..=6) {
             drop(calls.remove(random.usize(..calls.len())));
-            calls.iter_mut().filter(|_| random.bool()).for_each(|it| assert!(poll_once(it).is_pending()));
+            calls
+                .iter_mut()
+                .filter(|_| random.bool())
+                .for_each(|it| assert!(poll_once(it).is_pending()));
         }
         let (results, took) = timed(join_all(calls)).await;
         assert!(took <= ms(10) && results.into_iter().all(|it| it.unwrap() == round));

@@ -24,7 +24,9 @@ async fn both_keep_the_layer_contract() {
         .check()
         .await;
     let registry = Registry::new();
-    let build = |_: &_| Cache::new(&registry, "test", Default::default()).unwrap().layer(Plain::new(), kind);
+    let build = |_: &_| {
+        Cache::new(&registry, "test", Default::default()).unwrap().layer(Plain::new(), kind)
+    };
     Contract::of(build).check().await;
     let cache = Cache::new(&registry, "test", Default::default()).unwrap();
     fits_hosts(cache.layer(Http::new(), HttpReads::new("test", 10, [""; 0]))).await;
@@ -35,5 +37,8 @@ fn settings_that_cannot_work_name_their_field() {
     let field = |settings: CacheSettings| settings.validate().unwrap_err().field().to_owned();
     assert_eq!(field(CacheSettings::default().max_entries(0)), "max_entries");
     assert_eq!(field(CacheSettings::default().wait(ms(0))), "wait");
-    assert_eq!(field(CacheSettings::default().pressure(seawall_core::Pressure::Normal)), "pressure");
+    assert_eq!(
+        field(CacheSettings::default().pressure(seawall_core::Pressure::Normal)),
+        "pressure"
+    );
 }

@@ -61,7 +61,8 @@ async fn a_stale_answer_is_given_at_once_while_one_call_outside_the_deadline_ref
 #[tokio::test(start_paused = true)]
 async fn a_balance_comes_from_the_cache_only_under_pressure_or_while_its_switch_is_off() {
     let settings = CacheSettings::default().stale_if_error(Tuned::Off).pressure(Pressure::High);
-    let (cache, registry) = cache(settings.switch("balance".to_owned()).stale_if_strained(secs(60)));
+    let (cache, registry) =
+        cache(settings.switch("balance".to_owned()).stale_if_strained(secs(60)));
     assert_eq!((give(&cache, 1, 1).await, fail(&cache).await), (1, None));
 
     registry.server("shop").set_pressure(Pressure::High);
@@ -80,7 +81,11 @@ async fn a_load_from_before_an_invalidation_is_neither_shared_nor_kept() {
     for everything in [false, true] {
         let (cache, _) = cache(CacheSettings::default().ttl(secs(60)));
         let held = started(slowly(&cache, 1));
-        if everything { cache.clear() } else { cache.invalidate(&1) }
+        if everything {
+            cache.clear()
+        } else {
+            cache.invalidate(&1)
+        }
         assert_eq!(give(&cache, 1, 2).await, 2);
         assert_eq!((held.await, give(&cache, 1, 3).await), (1, 2));
     }
@@ -105,7 +110,12 @@ async fn a_degraded_value_is_not_kept_and_a_missing_row_outdates_what_was() {
 #[tokio::test(start_paused = true)]
 async fn it_keeps_no_more_than_its_entries_and_a_scan_spares_what_is_in_use() {
     for most in [1, 10, 1000] {
-        let cache = Cache::new(&Registry::new(), "test", CacheSettings::default().ttl(secs(60)).max_entries(most)).unwrap();
+        let cache = Cache::new(
+            &Registry::new(),
+            "test",
+            CacheSettings::default().ttl(secs(60)).max_entries(most),
+        )
+        .unwrap();
         let (alive, hot) = (std::sync::Arc::new(()), std::sync::Arc::new(()));
         let mut hot_loads = 0;
         for key in 1..20_000 {
@@ -119,7 +129,10 @@ async fn it_keeps_no_more_than_its_entries_and_a_scan_spares_what_is_in_use() {
             assert!(std::sync::Arc::strong_count(&alive) <= most as usize + 1);
         }
         assert!(most == 1 || hot_loads < 10, "{hot_loads} loads with room for {most}");
-        assert!(hot_loads < 19_999 || std::sync::Arc::strong_count(&hot) == 2, "it kept nothing");
+        cache.clear();
+        cache.get(0, || async { Ok::<_, BoxError>(Default::default()) }).await.unwrap();
+        let (again, mark) = degraded::watched(cache.get(0, || async { Err("asked again") })).await;
+        assert!(again.is_ok() && mark.is_none(), "it keeps nothing");
     }
 }
 
