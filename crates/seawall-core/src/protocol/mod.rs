@@ -6,6 +6,7 @@
 mod follower;
 mod plain;
 mod requests;
+mod writes;
 mod reuse;
 
 use std::error::Error;
@@ -13,6 +14,7 @@ use std::error::Error;
 pub use follower::{Cut, Follower, Shape};
 pub use plain::{Classify, Once, Plain, Repeat};
 pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
+pub use writes::{Receipts, Writes};
 pub use reuse::{Identity, Kept, Purpose, Reads, Reuse, Terms, Uncopied, Wishes};
 
 use crate::{Rejection, Verdict};

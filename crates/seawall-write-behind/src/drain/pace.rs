@@ -1,0 +1,99 @@
+//! How fast to drain: one more at a time while that goes well, and far fewer when it does not.
+
+use std::time::Duration;
+
+use seawall_core::time::Tick;
+
+use crate::WriteBehindSettings;
+
+/// Latency that rises by less than this is noise.
+const SLACK: Duration = Duration::from_millis(2);
+/// Timers are this coarse, so a rate may make up for so much lost time.
+const TIMER_GRAIN: Duration = Duration::from_millis(2);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+/// Fewer faults in a row may be one bad write, which is no reason to stop the others.
+const OUTAGE_STREAK: u32 = 3;
+
+pub(super) struct Pace {
+    most: u32,
+    backoff: Duration,
+    spacing: Duration,
+    limit: u32,
+    /// Successes since the limit was last looked at, and their total latency.
+    round: (u32, Duration),
+    /// The mean latency of the best round since the limit was last 1.
+    unloaded: Duration,
+    /// Faults since the last success.
+    streak: u32,
+    not_before: Tick,
+}
+
+impl Pace {
+    pub(super) fn new(settings: &WriteBehindSettings) -> Pace {
+        Pace {
+            most: settings.concurrency,
+            backoff: settings.backoff,
+            spacing: settings.rate.map_or(Duration::ZERO, |rate| rate.period / rate.count),
+            limit: 1,
+            round: (0, Duration::ZERO),
+            unloaded: Duration::MAX,
+            streak: 0,
+            not_before: Tick::ZERO,
+        }
+    }
+
+    pub(super) fn limit(&self) -> u32 {
+        self.limit
+    }
+
+    pub(super) fn not_before(&self) -> Tick {
+        self.not_before
+    }
+
+    pub(super) fn is_failing(&self) -> bool {
+        self.streak > 0
+    }
+
+    /// Goes back to one at a time.
+    pub(super) fn restart(&mut self) {
+        self.limit = 1;
+    }
+
+    pub(super) fn started(&mut self, now: Tick) {
+        self.not_before = self.not_before.max(now - TIMER_GRAIN) + self.spacing;
+    }
+
+    /// `in_flight` counts the delivery that succeeded.
+    pub(super) fn succeeded(&mut self, latency: Duration, in_flight: u32) {
+        self.streak = 0;
+        self.round = (self.round.0 + 1, self.round.1 + latency);
+        if self.round.0 < self.limit {
+            return;
+        }
+        let (count, total) = std::mem::take(&mut self.round);
+        let mean = total / count;
+        self.unloaded = if self.limit == 1 { mean } else { self.unloaded.min(mean) };
+        if mean > self.unloaded * 2 + SLACK {
+            self.limit -= self.limit.div_ceil(4);
+        } else if in_flight > self.limit / 2 {
+            // A limit that is not being used has not been shown to be safe.
+            self.limit = self.limit.saturating_add(1).min(self.most);
+        }
+    }
+
+    pub(super) fn faulted(&mut self, now: Tick, retry_after: Option<Duration>) {
+        self.streak = self.streak.saturating_add(1);
+        self.limit = (self.limit / 2).max(1);
+        self.round = (0, Duration::ZERO);
+        let own = self.streak.checked_sub(OUTAGE_STREAK).map(|over| self.wait(over.min(6)));
+        if let Some(rest) = own.max(retry_after.map(|it| it.min(LONGEST_RETRY_AFTER))) {
+            self.not_before = self.not_before.max(now + rest);
+        }
+    }
+
+    /// The backoff after so many doublings, less up to a quarter of jitter.
+    pub(super) fn wait(&self, doublings: u32) -> Duration {
+        let full = self.backoff.saturating_mul(1 << doublings.min(8));
+        full - (full / 1024) * fastrand::u32(..256)
+    }
+}
