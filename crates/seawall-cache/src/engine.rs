@@ -11,7 +11,7 @@ use seawall_core::time::Tick;
 use seawall_core::{Degraded, Registry, Resource, Strain, degraded, request_scope};
 
 use crate::fetch::Landing;
-use crate::flights::Flights;
+use crate::flights::{Flights, Seat, Ticket};
 use crate::store::{self, Entry, Store};
 use crate::{CacheSettings, CoalesceSettings, Key, Scope, Value};
 
@@ -134,5 +134,47 @@ impl<K: Key, V: Value> Engine<K, V> {
 impl<K, V> fmt::Debug for Engine<K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.meter.fmt(f)
+    }
+}
+
+/// A seat that keeps its engine, for a future that borrows nothing. It is given up on drop.
+pub(crate) struct Booking<K, V> {
+    engine: Arc<Engine<K, V>>,
+    ticket: Option<Ticket<Landing<V>>>,
+}
+
+impl<K, V> Booking<K, V> {
+    #[inline(always)]
+    pub(crate) fn new(engine: &Arc<Engine<K, V>>, seat: Seat<'_, K, Landing<V>>) -> Self
+    where
+        K: Key,
+    {
+        Booking { ticket: Some(seat.into_ticket()), engine: engine.clone() }
+    }
+
+    /// The engine, and the seat unless it has been taken.
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> (&Engine<K, V>, Option<Seat<'_, K, Landing<V>>>) {
+        (&self.engine, self.ticket.take().map(|ticket| self.engine.flights.resume(ticket)))
+    }
+
+    /// Ends the flight that it leads, unless that has followers.
+    #[inline(always)]
+    pub(crate) fn land_alone(&mut self) -> bool
+    where
+        K: Key,
+    {
+        let followed = self.take().1.and_then(|seat| seat.land_alone(drop).err());
+        self.ticket = followed.map(Seat::into_ticket);
+        self.ticket.is_none()
+    }
+}
+
+impl<K, V> Drop for Booking<K, V> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.ticket.is_some() {
+            drop(self.take());
+        }
     }
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use seawall_core::context::{self, CallContext, Expiry};
 use seawall_core::meter::Event;
-use seawall_core::protocol::{Reuse, Terms, Uncopied, Wishes};
+use seawall_core::protocol::{Reads, Reuse, Terms, Uncopied, Wishes};
 use seawall_core::time::{Tick, Timer};
 use seawall_core::{
     BoxError, Degraded, FailureKind, Outcome, Priority, Reason, RejectionKind, SharedError,
     degraded, report,
 };
 
-use crate::engine::{Engine, Found};
+use crate::engine::{Booking, Engine, Found};
 use crate::flights::Seat;
 use crate::store::{Entry, Life};
 use crate::{Key, Value};
@@ -32,8 +32,8 @@ pub(crate) struct Landing<V> {
 }
 
 /// What the caller gets, unless it is `trouble` and something better is kept.
-struct Fetched<A> {
-    result: Result<A, BoxError>,
+pub(crate) struct Fetched<A> {
+    pub(crate) result: Result<A, BoxError>,
     trouble: Option<Outcome>,
 }
 
@@ -51,6 +51,17 @@ impl<P, V> Fetch<P, fn(&V) -> Terms> {
     }
 }
 
+impl<P> Fetch<P, ()> {
+    /// The read of a layer.
+    pub(crate) fn of<Req, Res, R: Reads<Req, Res>>(
+        protocol: P,
+        reads: R,
+        wishes: Wishes,
+    ) -> Fetch<P, impl Fn(&Res) -> Terms> {
+        Fetch { protocol, wishes, terms: move |it: &Res| reads.terms(wishes.identity, it) }
+    }
+}
+
 impl<P, T> Fetch<P, T> {
     #[inline]
     pub(crate) async fn run<K: Key, V: Value, Res, F>(
@@ -65,7 +76,24 @@ impl<P, T> Fetch<P, T> {
         F: Future<Output = Result<Res, BoxError>>,
     {
         let kept_key = engine.store.is_some().then(|| key.clone());
-        let (mut seat, mut context) = (Some(engine.flights.join(key)), None);
+        self.fly(engine, Some(engine.flights.join(key)), kept_key, load).await
+    }
+
+    /// As [`run`](Self::run), from a `seat`. `kept_key` is the key, if answers are kept.
+    #[inline]
+    pub(crate) async fn fly<K: Key, V: Value, Res, F>(
+        &self,
+        engine: &Engine<K, V>,
+        mut seat: Option<Seat<'_, K, Landing<V>>>,
+        kept_key: Option<K>,
+        load: impl FnOnce() -> F,
+    ) -> Result<P::Answer, BoxError>
+    where
+        P: Reuse<Res, Copy = V>,
+        T: Fn(&Res) -> Terms,
+        F: Future<Output = Result<Res, BoxError>>,
+    {
+        let mut context = None;
         let fetched = 'fetched: {
             if let Some(follower) = seat.as_mut().filter(|seat| !seat.leads()) {
                 let deadline = context.insert(self.context()).expiry.at;
@@ -156,9 +184,25 @@ impl<P, T> Fetch<P, T> {
         T: Fn(&Res) -> Terms,
         F: Future<Output = Result<Res, BoxError>>,
     {
-        let Fetch { protocol, terms, .. } = self;
         let began = if engine.store.is_some() { Tick::now() } else { Tick::ZERO };
         let (result, degraded) = degraded::watched(async { call().await }).await;
+        self.land(engine, seat, (result, degraded), began).await
+    }
+
+    /// Shares and keeps the outcome of a call that `began` then, as far as it may be.
+    #[inline]
+    pub(crate) async fn land<K: Key, V: Value, Res>(
+        &self,
+        engine: &Engine<K, V>,
+        seat: Option<Seat<'_, K, Landing<V>>>,
+        (result, degraded): (Result<Res, BoxError>, Option<Degraded>),
+        began: Tick,
+    ) -> Fetched<P::Answer>
+    where
+        P: Reuse<Res, Copy = V>,
+        T: Fn(&Res) -> Terms,
+    {
+        let Fetch { protocol, terms, .. } = self;
         let (verdict, reason) = Reason::of(&result, protocol);
         let trouble = reason.map(|_| verdict.outcome);
         let pass = |result: Result<Res, _>| Fetched {
@@ -235,26 +279,13 @@ impl<P, T> Fetch<P, T> {
         F: Future<Output = Result<Res, BoxError>> + Send + 'static,
         Res: Send + 'static,
     {
-        let Some(ticket) = engine.flights.lead(key) else { return };
-        let mut unstarted = Unstarted { engine: engine.clone(), ticket: Some(ticket) };
+        let Some(seat) = engine.flights.lead(key) else { return };
+        let mut booking = Booking::new(engine, seat);
         let loading = context::detached(load);
         tokio::spawn(async move {
-            let engine = unstarted.engine.clone();
-            let seat = unstarted.ticket.take().map(|ticket| engine.flights.resume(ticket));
+            let (engine, seat) = booking.take();
             let longest = engine.settings.wait.min(Duration::from_secs(86_400));
-            let _ = tokio::time::timeout(longest, self.lead(&engine, seat, || loading)).await;
+            let _ = tokio::time::timeout(longest, self.lead(engine, seat, || loading)).await;
         });
-    }
-}
-
-/// Gives up the lead of a refresh whose task never runs.
-struct Unstarted<K: Key, V> {
-    engine: Arc<Engine<K, V>>,
-    ticket: Option<crate::flights::Ticket>,
-}
-
-impl<K: Key, V> Drop for Unstarted<K, V> {
-    fn drop(&mut self) {
-        drop(self.ticket.take().map(|ticket| self.engine.flights.resume(ticket)));
     }
 }

@@ -46,8 +46,25 @@ pub(crate) struct Seat<'a, K, T> {
     room: Option<Arc<Room<T>>>,
 }
 
-/// A leader's seat that can move to another task, where it must be [resumed](Flights::resume).
-pub(crate) struct Ticket(u64, u64);
+/// A seat that borrows nothing. It must be [resumed](Flights::resume), if only to be given up.
+pub(crate) struct Ticket<T> {
+    hash: u64,
+    number: u64,
+    room: Option<Arc<Room<T>>>,
+}
+
+impl<K, T> Flights<K, T> {
+    #[inline]
+    fn shard(&self, hash: u64) -> &Shard<K, T> {
+        // The table uses both ends of the hash.
+        &self.shards[(hash >> 32) as usize & (self.shards.len() - 1)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn resume(&self, Ticket { hash, number, room }: Ticket<T>) -> Seat<'_, K, T> {
+        Seat { shard: self.shard(hash), hash, number, room }
+    }
+}
 
 impl<K: Key, T> Flights<K, T> {
     /// `shards` is a power of two.
@@ -56,29 +73,18 @@ impl<K: Key, T> Flights<K, T> {
         Flights { shards, seed: RandomState::default() }
     }
 
-    #[inline]
-    fn shard(&self, hash: u64) -> &Shard<K, T> {
-        // The table uses both ends of the hash.
-        &self.shards[(hash >> 32) as usize & (self.shards.len() - 1)]
-    }
-
     /// Joins the flight for `key`, or else starts one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn join(&self, key: K) -> Seat<'_, K, T> {
         self.board(key, true).expect("it may follow")
     }
 
     /// Starts a flight for `key`, unless there is one.
-    pub(crate) fn lead(&self, key: K) -> Option<Ticket> {
-        let seat = std::mem::ManuallyDrop::new(self.board(key, false)?);
-        Some(Ticket(seat.hash, seat.number))
+    pub(crate) fn lead(&self, key: K) -> Option<Seat<'_, K, T>> {
+        self.board(key, false)
     }
 
-    pub(crate) fn resume(&self, Ticket(hash, number): Ticket) -> Seat<'_, K, T> {
-        Seat { shard: self.shard(hash), hash, number, room: None }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn board(&self, key: K, may_follow: bool) -> Option<Seat<'_, K, T>> {
         let hash = self.seed.hash_one(&key);
         let shard = self.shard(hash);
@@ -121,6 +127,12 @@ impl<K: Key, T> Seat<'_, K, T> {
         self.room.is_none()
     }
 
+    #[inline(always)]
+    pub(crate) fn into_ticket(self) -> Ticket<T> {
+        let mut seat = std::mem::ManuallyDrop::new(self);
+        Ticket { hash: seat.hash, number: seat.number, room: seat.room.take() }
+    }
+
     /// Waits for the leader's outcome. `None` means that this seat now leads.
     pub(crate) async fn follow(&mut self) -> Option<&T> {
         let Ok(()) = self.room.as_ref()?.lead.acquire().await.map(|lead| lead.forget()) else {
@@ -140,7 +152,7 @@ impl<K: Key, T> Seat<'_, K, T> {
     }
 
     /// Ends the flight, unless it has followers. `keep` is as for [`land`](Self::land).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn land_alone(self, keep: impl FnOnce(K)) -> Result<(), Self> {
         let mut shard = self.shard.0.lock();
         let found = shard.1.find_entry(self.hash, |it| it.number == self.number && it.aboard == 1);

@@ -20,6 +20,7 @@
 mod engine;
 mod fetch;
 mod flights;
+mod future;
 mod service;
 mod settings;
 mod store;
@@ -32,7 +33,8 @@ use seawall_core::{BoxError, Plain, Registry, Resource, SettingError};
 
 use engine::{Engine, Found};
 use fetch::Fetch;
-pub use service::{CacheLayer, CacheService, ResponseFuture};
+pub use future::ResponseFuture;
+pub use service::{CacheLayer, CacheService};
 pub use settings::{CacheSettings, CoalesceSettings, Scope};
 
 /// What a cache's keys must be.

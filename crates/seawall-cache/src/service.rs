@@ -1,17 +1,15 @@
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use pin_project_lite::pin_project;
 use seawall_core::BoxError;
 use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::{Purpose, Reads, Reuse, Wishes};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use crate::engine::{Engine, Found};
+use crate::engine::{Booking, Engine, Found};
 use crate::fetch::Fetch;
-use crate::{Key, Value};
+use crate::{Key, ResponseFuture, Value};
 
 /// The layer of a [`Cache`](crate::Cache) or a [`Coalesce`](crate::Coalesce), for the protocol `P`
 /// and the reads `R`.
@@ -79,7 +77,7 @@ where
 {
     type Response = P::Answer;
     type Error = BoxError;
-    type Future = ResponseFuture<Dispatch<S, Req, S::Future>, P, P::Answer>;
+    type Future = ResponseFuture<Dispatch<S, Req, S::Future>, Req, K, V, P, R, P::Answer>;
 
     #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
@@ -89,18 +87,30 @@ where
     #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
         let CacheService { layer: CacheLayer { cache, protocol, patience }, inner } = self;
-        let boxed = |future| ResponseFuture { state: State::Fetching { future } };
+        let boxed = ResponseFuture::boxed;
         if let Some((engine, reads)) = cache {
             match (reads.purpose(&request), engine.in_scope()) {
                 (Purpose::Read(key, wishes), Some(engine)) => {
                     let fetch = || {
-                        let (reads, identity) = (reads.clone(), wishes.identity);
-                        Fetch {
-                            protocol: protocol.clone(),
-                            wishes: Wishes { patience: wishes.patience.or(*patience), ..wishes },
-                            terms: move |response: &S::Response| reads.terms(identity, response),
-                        }
+                        let wishes = Wishes { patience: wishes.patience.or(*patience), ..wishes };
+                        Fetch::of::<Req, S::Response, R>(protocol.clone(), reads.clone(), wishes)
                     };
+                    if engine.store.is_none() {
+                        let seat = engine.flights.join(key);
+                        let (leads, mut booking) = (seat.leads(), Booking::new(&engine, seat));
+                        if leads {
+                            let lead = (booking, protocol.clone(), reads.clone(), wishes.identity);
+                            return ResponseFuture::leading(lead, || {
+                                Dispatch::start(inner, request)
+                            });
+                        }
+                        let (fetch, mut inner) = (fetch(), inner.clone());
+                        let load = move || Dispatch::start(&mut inner, request);
+                        return boxed(Box::pin(async move {
+                            let (engine, seat) = booking.take();
+                            fetch.fly(engine, seat, None, load).await
+                        }));
+                    }
                     let (value, kept) = match engine.look_up(&key, wishes.max_age) {
                         Found::Usable(value, kept) => (value, kept),
                         Found::Due(value, kept) => {
@@ -116,8 +126,7 @@ where
                             ));
                         }
                     };
-                    let answer = Some(protocol.answer(value, Some(kept)));
-                    return ResponseFuture { state: State::Answered { answer } };
+                    return ResponseFuture::answered(protocol.answer(value, Some(kept)));
                 }
                 (Purpose::Write(write), _) => {
                     let (reads, protocol) = (reads.clone(), protocol.clone());
@@ -133,8 +142,7 @@ where
                 _ => {}
             }
         }
-        let (protocol, call) = (protocol.clone(), Dispatch::start(inner, request));
-        ResponseFuture { state: State::Passing { call, protocol } }
+        ResponseFuture::passing(protocol.clone(), || Dispatch::start(inner, request))
     }
 }
 
@@ -154,42 +162,5 @@ impl<R: Reads<Req, Res>, Req, Res> Writing<R, Req, Res> {
 impl<R: Reads<Req, Res>, Req, Res> Drop for Writing<R, Req, Res> {
     fn drop(&mut self) {
         self.write.take().into_iter().for_each(|write| self.reads.written(write, None));
-    }
-}
-
-pin_project! {
-    #[project = Projected]
-    enum State<F, P, A> {
-        Passing { #[pin] call: F, protocol: P },
-        Answered { answer: Option<A> },
-        Fetching { future: Pin<Box<dyn Future<Output = Result<A, BoxError>> + Send>> },
-    }
-}
-
-pin_project! {
-    /// The future of a [`CacheService`].
-    #[must_use = "futures do nothing unless polled"]
-    pub struct ResponseFuture<F, P, A> {
-        #[pin]
-        state: State<F, P, A>,
-    }
-}
-
-impl<F, P, A, Res> Future for ResponseFuture<F, P, A>
-where
-    F: Future<Output = Result<Res, BoxError>>,
-    P: Reuse<Res, Answer = A>,
-{
-    type Output = Result<A, BoxError>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        match self.project().state.project() {
-            Projected::Passing { call, protocol } => call.poll(cx).map_ok(|it| protocol.pass(it)),
-            Projected::Answered { answer } => {
-                Poll::Ready(Ok(answer.take().expect("polled after completion")))
-            }
-            Projected::Fetching { future } => future.as_mut().poll(cx),
-        }
     }
 }

@@ -120,10 +120,11 @@ impl<T> Fallback<T> {
     }
 }
 
-impl<T> Fallback<Value<T>> {
-    /// Answers with a clone of `value`.
+impl<T: Send + Sync + 'static> Fallback<Value<T>> {
+    /// Answers with a clone of `value`. That is meant to be data: it may be dropped long after the
+    /// last layer is. For a stand-in that holds a connection, use [`function`](Self::function).
     pub fn value(resource: impl Into<Resource>, value: T) -> Self {
-        Fallback::new(resource, Value(value.into()))
+        Fallback::new(resource, Value::new(value))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Where a fallback's answer comes from.
 
+use std::any::Any;
 use std::future::{Future, Ready, ready};
-use std::sync::Arc;
+use std::marker::PhantomData;
 
 use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::Replay;
-use seawall_core::{BoxError, Outcome};
+use seawall_core::shared::Shared;
+use seawall_core::{BoxError, Outcome, shareable};
 use tower_service::Service;
 
 use crate::Cause;
@@ -45,16 +47,33 @@ pub trait Strategy<Req, P>: Clone {
 }
 
 /// See [`Fallback::value`](crate::Fallback::value).
-#[derive(Debug)]
-pub struct Value<T>(pub(crate) Arc<T>);
+pub struct Value<T>(Shared<Constant>, PhantomData<fn() -> T>);
 
-impl<T> Clone for Value<T> {
-    fn clone(&self) -> Self {
-        Value(self.0.clone())
+/// Its type is erased so that it can be [`Shared`], which spares each call two reference counts.
+struct Constant(Box<dyn Any + Send + Sync>);
+
+shareable!(Constant);
+
+impl<T: Any + Send + Sync> Value<T> {
+    pub(crate) fn new(value: T) -> Value<T> {
+        Value(Shared::new(Constant(Box::new(value))), PhantomData)
     }
 }
 
-impl<T: Clone, Req, P> Strategy<Req, P> for Value<T> {
+impl<T> Clone for Value<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Value(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T> std::fmt::Debug for Value<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Value")
+    }
+}
+
+impl<T: Clone + 'static, Req, P> Strategy<Req, P> for Value<T> {
     type Kept = Self;
     type Response = T;
     type Error = BoxError;
@@ -68,7 +87,7 @@ impl<T: Clone, Req, P> Strategy<Req, P> for Value<T> {
     }
 
     fn start(kept: Self, _: Cause<'_>, _: &P) -> Option<Self::Future> {
-        Some(ready(Ok(T::clone(&kept.0))))
+        Some(ready(Ok(T::clone(kept.0.0.downcast_ref()?))))
     }
 }
 
