@@ -11,6 +11,8 @@ macro_rules! pages {
 pages! {
     readme = "../README.md",
     layers = "../docs/layers.md",
+    caching = "../docs/caching.md",
+    degradation = "../docs/degradation.md",
     clients = "../docs/clients.md",
     health = "../docs/health.md",
     overload = "../docs/overload.md",

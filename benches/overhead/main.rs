@@ -9,6 +9,7 @@ mod harness;
 mod keyed;
 mod layers;
 mod stacks;
+mod waiting;
 
 use backend::Backend;
 use harness::Contender;
@@ -47,9 +48,11 @@ const GROUPS: &[Group] = &[
 fn main() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (title, group) in GROUPS {
-        if words.is_empty() || words.iter().any(|word| title.contains(word)) {
-            harness::compare(runtime.handle(), title, group);
-        }
+    let is_wanted = |title: &str| words.is_empty() || words.iter().any(|word| title.contains(word));
+    for (title, group) in GROUPS.iter().filter(|(title, _)| is_wanted(title)) {
+        harness::compare(runtime.handle(), title, group);
+    }
+    if is_wanted(waiting::TITLE) {
+        waiting::compare();
     }
 }

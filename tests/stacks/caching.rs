@@ -57,7 +57,7 @@ async fn responses_are_kept_and_go_stale_by_the_rules_for_shared_caches() {
         (200, &[], &[(CC, "private=\"a, b\", max-age=60")], false, false),
         (200, &[], &[(CC, "max-age=60"), ("set-cookie", "a=1")], false, false),
         (200, &[], &[(CC, "max-age=60"), ("vary", "*")], false, false),
-        (200, &[], &[(CC, "max-age=60"), ("vary", "Accept, User-Agent")], false, false),
+        (200, &[], &[(CC, "max-age=60"), ("vary", "Accept, TraceParent")], false, false),
         (200, &[], &[(CC, "max-age=60"), EVENTS], false, false),
         (404, &[], &[], false, true),
         (302, &[], &[], false, false),
@@ -116,7 +116,16 @@ async fn the_source_can_ask_for_a_refresh_in_the_background() {
 #[tokio::test(start_paused = true)]
 async fn nobody_gets_the_answer_to_other_credentials_or_another_variant() {
     for rules in ["cache.ttl = '1h'", "coalesce = true"] {
-        for name in ["authorization", "cookie", "x-api-key", "x-partner", "accept-language"] {
+        for name in [
+            "authorization",
+            "cookie",
+            "x-api-key",
+            "x-partner",
+            "accept-language",
+            "forwarded",
+            "x-forwarded-for",
+            "user-agent",
+        ] {
             let (service, ..) = client(rules, move |_, request| async move {
                 sleep(ms(10)).await;
                 let who = request.headers().get(name).map_or("", |it| it.to_str().unwrap());
@@ -165,6 +174,11 @@ async fn ten_thousand_identical_requests_make_one_call_unless_the_answer_is_priv
     for private in [&[(CC, "private")], &[(CC, "no-store")], &[("set-cookie", "a=1")]] {
         let (service, ..) = numbering("coalesce = true", 200, private);
         assert_eq!(join_all([(); 3].map(|()| fetch(&service, &[]))).await, ["1", "2", "3"]);
+    }
+    for (control, calls) in [(&[(CC, "private")], 3), (&[(CC, "no-store")], 1)] {
+        let (service, log, _) = numbering("coalesce = true", 500, control);
+        join_all([(); 3].map(|()| fetch(&service, &[]))).await;
+        assert_eq!(log.calls(), calls);
     }
 }
 
@@ -247,6 +261,12 @@ async fn the_answers_that_are_kept_fit_their_size() {
         service.call(get_path(&format!("/{item}"))).await.unwrap();
     }
     assert!((190..200).contains(&log.calls()), "{} calls", log.calls());
+
+    let (service, log, _) = client(rules, |_, _| async { status(200) });
+    for item in (0..100).chain((0..100).rev()) {
+        fetch(&service, &[("x-padding", &format!("{item}{}", "-".repeat(100_000)))]).await;
+    }
+    assert!((190..200).contains(&log.calls()), "{} calls with long keys", log.calls());
 }
 
 #[tokio::test]
@@ -269,4 +289,36 @@ async fn one_route_cache_keeps_nested_routers_apart() {
         (page("/books/top").await, page("/toys/top").await),
         ("books 1".into(), "toys 3".into())
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_last_good_answer_outlives_stand_ins_slow_bodies_and_writes_that_found_no_connection() {
+    let (mut service, ..) = client("cache = true\nretry = false", |number, _| async move {
+        match number {
+            1 => reply(200, &[], "good".into()),
+            2 => reply(200, &[("x-degraded", "fallback"), (CC, "no-store")], "theirs".into()),
+            3 => reply(200, &[], body([Wait(secs(2)), Fail])),
+            _ => Err(std::io::Error::from(std::io::ErrorKind::ConnectionRefused).into()),
+        }
+    });
+    for expected in ["good", "theirs", "broken"] {
+        assert_eq!(fetch(&service, &[]).await, expected);
+    }
+    service.call(request("POST", &[], Body::empty())).await.unwrap_err();
+    assert_eq!(fetch(&service, &[]).await, "good");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_hangs_gives_its_last_good_answer_before_the_servers_deadline() {
+    let (wall, log) = (wall("server.shop.timeout.total = '1s'"), Log::default());
+    let handler = async move || match log.add(&HeaderMap::new()) {
+        1 => "good",
+        _ => std::future::pending().await,
+    };
+    let app = Router::new()
+        .route("/", get(handler).layer(wall.cache("pages")))
+        .layer(wall.server("shop"));
+    let page = async || read(app.clone().oneshot(plain_get()).await.unwrap()).await.unwrap();
+    page().await;
+    assert_eq!(timed(join_all([page(), page()])).await, (vec!["good".into(); 2], ms(990)));
 }

@@ -81,7 +81,15 @@ async fn a_page_made_from_a_degraded_part_is_marked_and_its_neighbours_are_not()
         async move || read(upstream.clone().call(plain_get()).await.unwrap()).await.unwrap();
     let app = Router::new()
         .route("/", get(home).layer(wall.cache("pages")))
-        .route("/offers", get(offers))
+        .route("/offers", get(offers.clone()))
+        .route(
+            "/spawned",
+            get(move || async {
+                tokio::spawn(seawall::context::inherit(async move { offers().await }))
+                    .await
+                    .unwrap()
+            }),
+        )
         .route("/relay", get(relay))
         .route("/plain", get(async || sleep(ms(5)).await))
         .layer(wall.server("shop"));
@@ -90,6 +98,7 @@ async fn a_page_made_from_a_degraded_part_is_marked_and_its_neighbours_are_not()
     let both = tokio::join!(ask(&app, "GET", "/plain"), ask(&app, "GET", "/"));
     assert_eq!(both, ("200 - ".into(), "200 partial home ".into()));
     assert_eq!(ask(&app, "GET", "/offers").await, "200 fallback none");
+    assert_eq!(ask(&app, "GET", "/spawned").await, "200 fallback none");
     assert_eq!(ask(&app, "GET", "/relay").await, "200 stale old");
     wall.registry().server("other").set_pressure(Pressure::Normal);
     sleep(secs(6)).await;
@@ -125,7 +134,7 @@ async fn a_dependency_that_is_switched_off_gets_no_call_and_its_function_then_it
         r#"switch.ads.level = "optional"
         [client.ads]
         switch = "ads"
-        fallback = { body = "[]", content_type = "application/json" }
+        fallback = { paths = "/*", body = "[]", content_type = "application/json" }
         fallback_limits.timeout = "1s""#,
     );
     let (inner, log) = backend(|_, _| async { status(200) });
@@ -142,6 +151,10 @@ async fn a_dependency_that_is_switched_off_gets_no_call_and_its_function_then_it
     );
     assert_eq!(read(response).await.unwrap(), "[]");
     let write = service.call(request("POST", &[], Body::empty())).await;
+    assert_eq!(rejected_as(&write), Some(RejectionKind::SwitchedOff));
+    let mut constant =
+        wall.client("ads").fallback(Response::new("[]")).layer(backend(|_, _| hang()).0);
+    let write = constant.call(request("DELETE", &[], Body::empty())).await;
     assert_eq!(rejected_as(&write), Some(RejectionKind::SwitchedOff));
     let function = wall.client("ads").run(async { Ok::<_, BoxError>(()) }).await;
     assert_eq!((rejected_as(&function), log.calls()), (Some(RejectionKind::SwitchedOff), 0));

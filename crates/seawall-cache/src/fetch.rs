@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use seawall_core::context::{self, CallContext, Expiry};
@@ -10,14 +10,16 @@ use seawall_core::meter::Event;
 use seawall_core::protocol::{Reads, Reuse, Terms, Uncopied, Wishes};
 use seawall_core::time::{Tick, Timer};
 use seawall_core::{
-    BoxError, Degraded, FailureKind, Outcome, Priority, Reason, RejectionKind, SharedError,
-    degraded, report,
+    BoxError, Degraded, FailureKind, Outcome, Reason, RejectionKind, SharedError, degraded, report,
 };
 
 use crate::engine::{Booking, Engine, Found};
 use crate::flights::Seat;
-use crate::store::{Entry, Life};
+use crate::store::{self, Entry, Life};
 use crate::{Key, Value};
+
+const TIMED_OUT: Outcome = Outcome::Failure(FailureKind::Timeout);
+const LARGEST_MARGIN: Duration = Duration::from_millis(10);
 
 /// What a leader leaves for its followers.
 #[derive(Clone)]
@@ -27,8 +29,6 @@ pub(crate) struct Landing<V> {
     /// What it was, if it was no good answer.
     trouble: Option<Outcome>,
     degraded: Option<Degraded>,
-    /// The leader's. A refusal of it says nothing about a call that matters more.
-    priority: Priority,
 }
 
 /// What the caller gets, unless it is `trouble` and something better is kept.
@@ -76,59 +76,71 @@ impl<P, T> Fetch<P, T> {
         F: Future<Output = Result<Res, BoxError>>,
     {
         let kept_key = engine.store.is_some().then(|| key.clone());
-        self.fly(engine, Some(engine.flights.join(key)), kept_key, load).await
+        let flying = self.fly(engine, engine.flights.join(key), kept_key.as_ref(), load);
+        let Some(key) = &kept_key else { return flying.await.result };
+        let last_good = |error: Option<&BoxError>, outcome| {
+            let (value, kept) = engine.last_good(key, &self.wishes)?;
+            report::note_hidden(error, outcome);
+            Some(self.protocol.answer(value, Some(kept)))
+        };
+
+        // A source that hangs has failed too, and a deadline further out would leave no answer.
+        let (mut flying, mut timer, mut patience) = (pin!(Some(flying)), Timer::default(), None);
+        let fetched = std::future::poll_fn(|cx| {
+            let poll = flying.as_mut().as_pin_mut().map_or(Poll::Pending, |it| it.poll(cx));
+            if poll.is_pending() {
+                let expiry = patience.get_or_insert_with(|| patience_of(engine.settings.wait));
+                ready!(timer.poll_at(expiry.at, cx));
+                if let Some(answer) = last_good(None, TIMED_OUT) {
+                    context::cut(*expiry, || flying.set(None));
+                    return Poll::Ready(Fetched { result: Ok(answer), trouble: None });
+                }
+                *expiry = Expiry::NONE;
+            }
+            poll
+        });
+        let Fetched { result, trouble } = fetched.await;
+        trouble.and_then(|outcome| last_good(result.as_ref().err(), outcome)).map_or(result, Ok)
     }
 
-    /// As [`run`](Self::run), from a `seat`. `kept_key` is the key, if answers are kept.
+    /// Gets the source's answer from a `seat`. `kept_key` is the key, if answers are kept.
     #[inline]
     pub(crate) async fn fly<K: Key, V: Value, Res, F>(
         &self,
         engine: &Engine<K, V>,
-        mut seat: Option<Seat<'_, K, Landing<V>>>,
-        kept_key: Option<K>,
+        mut seat: Seat<'_, K, Landing<V>>,
+        kept_key: Option<&K>,
         load: impl FnOnce() -> F,
-    ) -> Result<P::Answer, BoxError>
+    ) -> Fetched<P::Answer>
     where
         P: Reuse<Res, Copy = V>,
         T: Fn(&Res) -> Terms,
         F: Future<Output = Result<Res, BoxError>>,
     {
-        let mut context = None;
-        let fetched = 'fetched: {
-            if let Some(follower) = seat.as_mut().filter(|seat| !seat.leads()) {
-                let deadline = context.insert(self.context()).expiry.at;
-                match self.follow(engine, follower, deadline).await {
-                    Some(fetched) => break 'fetched fetched,
-                    None => seat = seat.filter(Seat::leads),
-                }
-            }
-            if let Some(key) = &kept_key {
-                // Another call may have landed since the caller looked.
-                if let Found::Usable(value, kept) = engine.look_up(key, self.wishes.max_age) {
-                    return Ok(self.protocol.answer(value, Some(kept)));
-                }
-                engine.meter.count(Event::Miss);
-            }
-            // A call that takes over has only what is left of its time.
-            let call = || context.unwrap_or_else(CallContext::current).scope_with(load);
-            self.lead(engine, seat.take(), call).await
-        };
-        if let (Some(outcome), Some(key)) = (fetched.trouble, &kept_key)
-            && let Some((value, kept)) = engine.last_good(key, &self.wishes)
-        {
-            report::note_hidden(fetched.result.as_ref().err(), outcome);
-            return Ok(self.protocol.answer(value, Some(kept)));
-        }
-        fetched.result
-    }
-
-    /// The context of a follower, with the time that its request allows.
-    fn context(&self) -> CallContext {
         let mut context = CallContext::current();
-        if let Some(patience) = self.wishes.patience {
-            context.expiry = context.expiry.earlier(Expiry::callers(Tick::now(), patience));
+        if !seat.leads() {
+            let now = Tick::now();
+            if let Some(patience) = self.wishes.patience {
+                context.expiry = context.expiry.earlier(Expiry::callers(now, patience));
+            }
+            let limits = (now + engine.settings.wait, context.expiry.at);
+            if let Some(fetched) = self.follow(engine, &mut seat, limits).await {
+                return fetched;
+            }
         }
-        context
+        if let Some(key) = kept_key {
+            // Another call may have landed since the caller looked.
+            if let Found::Usable(value, kept) = engine.look_up(key, self.wishes.max_age) {
+                return Fetched {
+                    result: Ok(self.protocol.answer(value, Some(kept))),
+                    trouble: None,
+                };
+            }
+            engine.meter.count(Event::Miss);
+        }
+        // A call that takes over has only what is left of its time. The box keeps followers small.
+        Box::pin(self.lead(engine, Some(seat).filter(Seat::leads), || context.scope_with(load)))
+            .await
     }
 
     /// Waits for the leader. `None` means that this caller must make a call after all.
@@ -136,12 +148,12 @@ impl<P, T> Fetch<P, T> {
         &self,
         engine: &Engine<K, V>,
         seat: &mut Seat<'_, K, Landing<V>>,
-        deadline: Tick,
+        (limit, deadline): (Tick, Tick),
     ) -> Option<Fetched<P::Answer>>
     where
         P: Reuse<Res, Copy = V>,
     {
-        let (limit, mut timer) = (Tick::now() + engine.settings.wait, Timer::default());
+        let mut timer = Timer::default();
         let landing = {
             let mut following = pin!(async { seat.follow().await.cloned() });
             std::future::poll_fn(|cx| match following.as_mut().poll(cx) {
@@ -152,19 +164,17 @@ impl<P, T> Fetch<P, T> {
         };
         let Some(landing) = landing else {
             let kind = if limit < deadline {
-                seat.outdate();
+                seat.close();
                 RejectionKind::Timeout
             } else {
                 RejectionKind::Deadline
             };
             let rejection = engine.meter.rejection(kind);
             engine.meter.enforce(rejection.clone());
-            let trouble = Some(Outcome::Failure(FailureKind::Timeout));
-            return Some(Fetched { result: Err(rejection.into()), trouble });
+            return Some(Fetched { result: Err(rejection.into()), trouble: Some(TIMED_OUT) });
         };
-        let Landing { result, trouble, degraded, priority } = landing?;
-        let was_refused = matches!(trouble, Some(Outcome::Ignored | Outcome::Overload));
-        let result = result.filter(|_| !was_refused || context::priority() <= priority)?;
+        let Landing { result, trouble, degraded } = landing?;
+        let result = result?;
         engine.meter.count(Event::Merged);
         degraded.into_iter().for_each(degraded::note);
         let result = result.map(|copy| self.protocol.answer(copy, None));
@@ -190,7 +200,6 @@ impl<P, T> Fetch<P, T> {
     }
 
     /// Shares and keeps the outcome of a call that `began` then, as far as it may be.
-    #[inline]
     pub(crate) async fn land<K: Key, V: Value, Res>(
         &self,
         engine: &Engine<K, V>,
@@ -209,19 +218,23 @@ impl<P, T> Fetch<P, T> {
             result: result.map(|it| protocol.pass(it)),
             trouble,
         };
-        // A leader that ran out of its own time leaves the call to the next.
+        // What befell only this caller leaves the call to the next.
         let was_cut_short = verdict.timed_out && verdict.outcome == Outcome::Ignored;
-        let Some(seat) = seat.filter(|_| !was_cut_short) else { return pass(result) };
+        let was_refused = matches!(trouble, Some(Outcome::Ignored | Outcome::Overload));
+        let Some(seat) = seat.filter(|seat| !(was_cut_short || was_refused && seat.is_outranked()))
+        else {
+            return pass(result);
+        };
 
-        let is_real = verdict.outcome == Outcome::Success && degraded.is_none();
+        let terms = result.as_ref().map_or(Terms::OPEN, terms);
+        let is_real = verdict.outcome == Outcome::Success && degraded.or(terms.degraded).is_none();
         // Any real answer outdates the one before, even if it cannot take its place.
         let replace = |key: K, entry: Option<Entry<V>>| match (&engine.store, entry) {
-            (Some(store), Some(entry)) => store.insert(key, entry),
+            (Some(store), Some(entry)) => store::keep(store, key, entry),
             (Some(store), None) if is_real => drop(store.remove(&key)),
             _ => {}
         };
         let forget = |key| replace(key, None);
-        let terms = result.as_ref().map_or(Terms::OPEN, terms);
         let keeps = is_real && result.is_ok() && engine.store.is_some();
         let life = keeps.then(|| Life::of(&terms, &engine.settings, began)).flatten();
         let seat = match life {
@@ -232,7 +245,7 @@ impl<P, T> Fetch<P, T> {
             },
         };
 
-        let landing = |result| Landing { result, trouble, degraded, priority: context::priority() };
+        let landing = |result| Landing { result, trouble, degraded };
         let response = match result {
             Ok(response) if terms.is_shared => response,
             Ok(_) => {
@@ -245,22 +258,28 @@ impl<P, T> Fetch<P, T> {
                 return Fetched { result: Err(error.to_error()), trouble };
             }
         };
-        match protocol.copy(response, engine.settings.max_body.0).await {
-            Ok(copy) => {
-                let entry =
-                    life.map(|life| Entry { value: copy.clone(), life, size: P::size(&copy) });
-                seat.land(|key| replace(key, entry), || landing(Some(Ok(copy.clone()))));
+        let copying = protocol.copy(response, engine.settings.max_body.0);
+        match degraded::watched(copying).await {
+            (Ok(copy), in_body) => {
+                let size = P::size(&copy) + self.wishes.key_size;
+                let life = life.filter(|_| in_body.is_none());
+                let entry = life.map(|life| Entry { value: copy.clone(), life, size });
+                let keep = |key| {
+                    if in_body.is_none() {
+                        replace(key, entry)
+                    }
+                };
+                let degraded = degraded.max(in_body);
+                seat.land(keep, || Landing { result: Some(Ok(copy.clone())), trouble, degraded });
                 Fetched { result: Ok(protocol.answer(copy, None)), trouble }
             }
-            Err(Uncopied { answer, is_broken: true }) => {
+            (Err(Uncopied { answer, is_broken: true }), _) => Fetched {
+                result: Ok(answer),
+                trouble: Some(Outcome::Failure(FailureKind::Transport)),
+            },
+            // A body that is slow may yet fail, so what is kept stays.
+            (Err(Uncopied { answer, .. }), _) => {
                 seat.land(drop, || landing(None));
-                Fetched {
-                    result: Ok(answer),
-                    trouble: Some(Outcome::Failure(FailureKind::Transport)),
-                }
-            }
-            Err(Uncopied { answer, .. }) => {
-                seat.land(forget, || landing(None));
                 Fetched { result: Ok(answer), trouble }
             }
         }
@@ -281,11 +300,23 @@ impl<P, T> Fetch<P, T> {
     {
         let Some(seat) = engine.flights.lead(key) else { return };
         let mut booking = Booking::new(engine, seat);
-        let loading = context::detached(load);
+        let mut degraded = None;
+        let loading = degraded::watch(&mut degraded, || context::detached(load));
+        let loading = async move {
+            degraded.into_iter().for_each(degraded::note);
+            loading.await
+        };
         tokio::spawn(async move {
             let (engine, seat) = booking.take();
             let longest = engine.settings.wait.min(Duration::from_secs(86_400));
             let _ = tokio::time::timeout(longest, self.lead(engine, seat, || loading)).await;
         });
     }
+}
+
+/// When to give up on the source: after `wait`, or just before the caller does.
+fn patience_of(wait: Duration) -> Expiry {
+    let (now, mut inherited) = (Tick::now(), CallContext::current().expiry);
+    inherited.at = inherited.at - LARGEST_MARGIN.min(inherited.at.since(now) / 10);
+    Expiry::own(now, wait).earlier(inherited)
 }

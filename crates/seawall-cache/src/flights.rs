@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
+use seawall_core::{Priority, context};
 use tokio::sync::Semaphore;
 
 use crate::Key;
@@ -23,9 +24,18 @@ struct Flight<K, T> {
     number: u64,
     /// How many callers it has, leader and followers.
     aboard: usize,
-    /// False once its key has been invalidated. Nobody joins it then, and its answer is not kept.
+    /// The highest priority among its followers.
+    highest: Priority,
+    is_boarding: bool,
+    /// False once its key has been invalidated, so that its answer is not kept.
     is_current: bool,
     room: Option<Arc<Room<T>>>,
+}
+
+impl<K, T> Flight<K, T> {
+    fn outdate(&mut self) {
+        (self.is_boarding, self.is_current) = (false, false);
+    }
 }
 
 #[repr(align(64))]
@@ -89,16 +99,26 @@ impl<K: Key, T> Flights<K, T> {
         let hash = self.seed.hash_one(&key);
         let shard = self.shard(hash);
         let (last, flights) = &mut *shard.0.lock();
-        if let Some(flight) = flights.find_mut(hash, |it| it.is_current && it.key == key) {
+        if let Some(flight) = flights.find_mut(hash, |it| it.is_boarding && it.key == key) {
             return may_follow.then(|| {
                 flight.aboard += 1;
+                flight.highest = flight.highest.max(context::priority());
                 let open = || Arc::new(Room { lead: Semaphore::new(0), outcome: OnceLock::new() });
                 let room = Some(flight.room.get_or_insert_with(open).clone());
                 Seat { shard, hash, number: flight.number, room }
             });
         }
         *last += 1;
-        let flight = Flight { key, hash, number: *last, aboard: 1, is_current: true, room: None };
+        let flight = Flight {
+            key,
+            hash,
+            number: *last,
+            aboard: 1,
+            highest: Priority::Background,
+            is_boarding: true,
+            is_current: true,
+            room: None,
+        };
         flights.insert_unique(hash, flight, |it| it.hash);
         Some(Seat { shard, hash, number: *last, room: None })
     }
@@ -107,16 +127,14 @@ impl<K: Key, T> Flights<K, T> {
     pub(crate) fn outdate(&self, key: &K, also: impl FnOnce()) {
         let hash = self.seed.hash_one(key);
         let flights = &mut self.shard(hash).0.lock().1;
-        if let Some(flight) = flights.find_mut(hash, |it| it.is_current && it.key == *key) {
-            flight.is_current = false;
-        }
+        flights.iter_hash_mut(hash).filter(|it| it.key == *key).for_each(Flight::outdate);
         also();
     }
 
     /// The same for every key.
     pub(crate) fn outdate_all(&self, also: impl FnOnce()) {
         let mut shards: Vec<_> = self.shards.iter().map(|shard| shard.0.lock()).collect();
-        shards.iter_mut().flat_map(|shard| shard.1.iter_mut()).for_each(|it| it.is_current = false);
+        shards.iter_mut().flat_map(|shard| shard.1.iter_mut()).for_each(Flight::outdate);
         also();
     }
 }
@@ -142,13 +160,18 @@ impl<K: Key, T> Seat<'_, K, T> {
         None
     }
 
+    fn flight<R>(&self, visit: impl FnOnce(&mut Flight<K, T>) -> R) -> Option<R> {
+        self.shard.0.lock().1.find_mut(self.hash, |it| it.number == self.number).map(visit)
+    }
+
     /// Lets nobody else join.
-    pub(crate) fn outdate(&self) {
-        if let Some(flight) =
-            self.shard.0.lock().1.find_mut(self.hash, |it| it.number == self.number)
-        {
-            flight.is_current = false;
-        }
+    pub(crate) fn close(&self) {
+        self.flight(|flight| flight.is_boarding = false);
+    }
+
+    /// Whether any follower has mattered more than the running call does.
+    pub(crate) fn is_outranked(&self) -> bool {
+        self.flight(|flight| flight.highest > context::priority()) == Some(true)
     }
 
     /// Ends the flight, unless it has followers. `keep` is as for [`land`](Self::land).

@@ -108,7 +108,8 @@ where
                         let load = move || Dispatch::start(&mut inner, request);
                         return boxed(Box::pin(async move {
                             let (engine, seat) = booking.take();
-                            fetch.fly(engine, seat, None, load).await
+                            let seat = seat.expect("it is taken once");
+                            fetch.fly(engine, seat, None, load).await.result
                         }));
                     }
                     let (value, kept) = match engine.look_up(&key, wishes.max_age) {

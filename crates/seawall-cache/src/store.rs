@@ -13,6 +13,7 @@ use crate::{CacheSettings, Key, Scope, Value};
 /// Until when an answer may be given, on each of its grounds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Life {
+    asked: Tick,
     born: Tick,
     pub(crate) fresh_until: Tick,
     pub(crate) revalidating_until: Tick,
@@ -36,6 +37,7 @@ impl Life {
         let can_strain = settings.pressure.is_some() || settings.switch.is_some();
         let strained = if can_strain { Tuned::Default } else { Tuned::Off };
         let life = Life {
+            asked: began,
             born,
             fresh_until,
             revalidating_until: stale(
@@ -103,4 +105,11 @@ pub(crate) fn new<K: Key, V: Value>(settings: &CacheSettings) -> Store<K, V> {
         DefaultHashBuilder::default(),
         DefaultLifecycle::default(),
     )
+}
+
+/// Keeps `entry`, unless its call was so slow that a later one has landed first.
+pub(crate) fn keep<K: Key, V: Value>(store: &Store<K, V>, key: K, entry: Entry<V>) {
+    if store.peek(&key).is_none_or(|kept| kept.life.asked <= entry.life.asked) {
+        store.insert(key, entry);
+    }
 }

@@ -201,7 +201,7 @@ impl<F: Future> Future for Scoped<F> {
         let this = self.project();
         let _entered = this.context.enter();
         match this.request {
-            Some(request) => request.run(|| this.future.poll(cx)),
+            Some(request) => request.run_elsewhere(|| this.future.poll(cx)),
             None => this.future.poll(cx),
         }
     }

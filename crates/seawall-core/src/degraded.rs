@@ -2,11 +2,12 @@
 //!
 //! A page that was built from a stale value is itself stale, and no cache may keep it. So a layer
 //! that steps an answer down leaves a [`note`], and any layer around it can [`watch`] for one,
-//! whatever code lies between them. Notes do not cross from one task to another.
+//! whatever code lies between them. A spawned task's notes count if it is wrapped in
+//! [`inherit`](crate::context::inherit), and then for the whole of the rest of its request.
 
 use std::cell::Cell;
 
-use crate::report;
+use crate::{report, request_scope};
 
 /// How an answer falls short of the real one. Worse is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +52,7 @@ pub fn note(how: Degraded) {
 pub fn watch<T>(seen: &mut Option<Degraded>, work: impl FnOnce() -> T) -> T {
     let before = NOTED.take();
     let output = work();
-    let noted = NOTED.replace(before);
+    let noted = NOTED.replace(before).max(request_scope::degraded_elsewhere());
     if noted.is_some() {
         *seen = noted.max(*seen);
         NOTED.set(noted.max(before));

@@ -6,7 +6,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-type Values = Arc<Mutex<Vec<(usize, Arc<dyn Any + Send + Sync>)>>>;
+use crate::{Degraded, degraded};
+
+type Values = Arc<Mutex<Contents>>;
+
+#[derive(Default)]
+struct Contents {
+    locals: Vec<(usize, Arc<dyn Any + Send + Sync>)>,
+    /// What the tasks that inherit from the request have noted.
+    degraded_elsewhere: Option<Degraded>,
+}
 
 thread_local! {
     /// Apart from the values, so that a request that has none only touches a plain number.
@@ -38,6 +47,17 @@ impl RequestScope {
             }
             Some(RequestScope(values.clone()))
         })
+    }
+
+    /// As [`run`](Self::run), in a task that the request's own cannot watch.
+    pub(crate) fn run_elsewhere<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let mut seen = None;
+        let output = self.run(|| degraded::watch(&mut seen, work));
+        if let (Some(_), Some(values)) = (seen, &self.0) {
+            let noted = &mut values.lock().degraded_elsewhere;
+            *noted = seen.max(*noted);
+        }
+        output
     }
 
     /// Runs `work`, such as one poll, in this scope.
@@ -80,10 +100,17 @@ pub fn local<O, T: Any + Send + Sync>(
     create: impl FnOnce() -> T,
 ) -> Option<Arc<T>> {
     let (values, owner) = (RequestScope::current()?.0?, Arc::as_ptr(owner).addr());
-    let mut values = values.lock();
+    let values = &mut values.lock().locals;
     let index = values.iter().position(|(known, _)| *known == owner).unwrap_or_else(|| {
         values.push((owner, Arc::new(create())));
         values.len() - 1
     });
     values[index].1.clone().downcast().ok()
+}
+
+/// What the tasks that inherit from the current request have noted.
+#[inline(always)]
+pub(crate) fn degraded_elsewhere() -> Option<Degraded> {
+    let look = || VALUES.with_borrow(|values| values.as_ref()?.lock().degraded_elsewhere);
+    if STATE.get() == State::Used { look() } else { None }
 }

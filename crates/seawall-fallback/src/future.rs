@@ -8,7 +8,7 @@ use seawall_core::dispatch::Dispatch;
 use seawall_core::meter::Event;
 use seawall_core::protocol::Substitute;
 use seawall_core::shared::Shared;
-use seawall_core::{BoxError, Outcome, Reason, Verdict, find, report};
+use seawall_core::{BoxError, Outcome, Reason, Rejection, Verdict, find, report};
 use tower_service::Service;
 
 use crate::rescue::Rescue;
@@ -19,6 +19,7 @@ struct Failed<Res, Alt, F> {
     original: Result<Res, BoxError>,
     outcome: Outcome,
     rescue: Option<Rescue<F>>,
+    writes: bool,
     last_resort: Option<Alt>,
     state: Shared<State>,
 }
@@ -88,9 +89,15 @@ where
                 return Poll::Pending;
             };
             rescue.end();
-            made = response.filter(|response| !T::is_failure(response, protocol));
-            if made.is_none() {
-                failed.state.meter.count(Event::Failure);
+            match response.map(|result| result.map_err(Into::into)) {
+                Some(Ok(response)) if !T::is_failure(&response, protocol) => made = Some(response),
+                failure => {
+                    failed.state.meter.count(Event::Failure);
+                    let error: Option<BoxError> = failure.and_then(Result::err);
+                    if failed.writes && error.is_none_or(|it| protocol.classify_error(&*it).sent) {
+                        failed.original = failed.original.map_err(as_sent);
+                    }
+                }
             }
         }
         let Some(response) = made.or(failed.last_resort) else {
@@ -115,8 +122,16 @@ fn begin<Req, Res, T: Strategy<Req, P>, P: Substitute<Res, T::Response>>(
         Err(error) => (Some(&**error), find(&**error)),
     };
     let cause = Cause { reason, verdict, error, rejection };
-    let last_resort = T::last_resort(&kept, cause);
+    let (last_resort, writes) = (T::last_resort(&kept, cause), T::writes(&kept));
     let rescue = Rescue::start(&state, T::WAITS, || T::start(kept, cause, protocol));
     let original = original.map(|response| protocol.primary(response));
-    Box::new(Failed { original, outcome: verdict.outcome, rescue, last_resort, state })
+    Box::new(Failed { original, outcome: verdict.outcome, rescue, writes, last_resort, state })
+}
+
+/// `error` must no longer say that nothing was sent, or the next link would send the write again.
+fn as_sent(error: BoxError) -> BoxError {
+    match find::<Rejection>(&*error) {
+        Some(rejection) => rejection.clone().with_sent(true).into(),
+        None => format!("{error}; the request then went to a backup, which failed too").into(),
+    }
 }

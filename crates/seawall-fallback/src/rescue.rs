@@ -44,10 +44,10 @@ impl<F: Future<Output = Result<T, E>>, T, E> Rescue<F> {
         Some(Rescue { future: Box::pin(start()?), timer: Timer::default(), expiry, place })
     }
 
-    /// The stand-in, unless it fails or is late.
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
+    /// What comes of it, unless it is late.
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, E>>> {
         if let Poll::Ready(result) = self.future.as_mut().poll(cx) {
-            return Poll::Ready(result.ok());
+            return Poll::Ready(Some(result));
         }
         self.timer.poll_at(self.expiry.at, cx).map(|()| {
             self.place.0.meter.count(Event::TimedOut);

@@ -40,6 +40,11 @@ pub trait Strategy<Req, P>: Clone {
         None
     }
 
+    /// Whether making the stand-in carries out a request that must not be repeated.
+    fn writes(_kept: &Self::Kept) -> bool {
+        false
+    }
+
     /// Whether the stand-in is itself a failure.
     fn is_failure(_response: &Self::Response, _protocol: &P) -> bool {
         false
@@ -152,6 +157,10 @@ where
         Some(Dispatch::start(&mut service, request))
     }
 
+    fn writes((_, _, idempotent): &Self::Kept) -> bool {
+        !idempotent
+    }
+
     fn is_failure(response: &S::Response, protocol: &P) -> bool {
         protocol.classify(response).outcome != Outcome::Success
     }
@@ -177,6 +186,10 @@ impl<T: Strategy<Req, P>, Req, P> Strategy<Req, P> for Option<T> {
 
     fn start(kept: T::Kept, cause: Cause<'_>, protocol: &P) -> Option<T::Future> {
         T::start(kept, cause, protocol)
+    }
+
+    fn writes(kept: &T::Kept) -> bool {
+        T::writes(kept)
     }
 
     fn is_failure(response: &T::Response, protocol: &P) -> bool {

@@ -120,3 +120,16 @@ async fn responses_need_not_be_clone() {
     let failing = service_fn(async |()| Err::<Sole, _>("down"));
     assert_eq!(fallback.layer(Plain::new()).layer(failing).call(()).await.unwrap().0, 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_one_backup_may_have_made_goes_to_no_other() {
+    let refusing =
+        service_fn(async |_: Ask| Err::<u32, _>(Rejection::new(RejectionKind::BreakerOpen, "x")));
+    let (first, second) = (Mock::new(), Mock::new());
+    let link = |mock: &Mock| Fallback::service("test", mock.clone()).layer(Plain::new());
+    let chain =
+        Fallback::service("test", refusing).layer(Plain::new()).or(link(&first)).or(link(&second));
+    let rejection = rejection(chain.layer(refusing).call(Ask::Fail).await);
+    assert_eq!((rejection.kind(), rejection.was_sent()), (RejectionKind::BreakerOpen, true));
+    assert_eq!((first.calls(), second.calls()), (1, 0));
+}

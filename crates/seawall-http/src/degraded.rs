@@ -6,6 +6,8 @@ use http::header::{
 };
 use seawall_core::Degraded;
 
+use crate::reuse::Directives;
+
 const HEADER: HeaderName = HeaderName::from_static("x-degraded");
 
 /// Tells the caller, and keeps every cache downstream from taking the response for a good one.
@@ -22,7 +24,8 @@ pub(crate) fn mark<B>(response: &mut Response<B>, how: Degraded) {
     for name in targeted.into_iter().chain([ETAG, EXPIRES, LAST_MODIFIED]) {
         headers.remove(name);
     }
-    let _ = headers.try_insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    let control = if Directives::of(headers).private { "private, no-store" } else { "no-store" };
+    let _ = headers.try_insert(CACHE_CONTROL, HeaderValue::from_static(control));
     let _ = headers.try_insert(HEADER, HeaderValue::from_static(how.name()));
     response.extensions_mut().insert(how);
 }

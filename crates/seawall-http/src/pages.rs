@@ -18,11 +18,12 @@ settings! {
     pub struct PageSettings {
         /// The reasons that it answers. By default, all.
         on: Vec<Reason> = Reason::ALL.into(),
-        /// The paths that it answers. By default all, but a status of success then answers no
-        /// write, which would pass for having been made.
+        /// The paths that it answers. By default, all.
         paths: Vec<PathPattern> = Vec::new(),
         /// By default 200 in a client. In a server 503, or 429 for a rate limit.
         status: Option<u32> = None,
+        /// Lets a status of success answer writes too, which then pass for having been made.
+        writes: bool = false,
         /// The text of the page.
         body: Option<String> = None,
         /// A file of up to 1 MiB in place of `body`, which is read once.
@@ -79,6 +80,7 @@ struct Page {
     on: Vec<Reason>,
     paths: Vec<PathPattern>,
     status: Option<StatusCode>,
+    writes: bool,
     content_type: HeaderValue,
     body: Bytes,
 }
@@ -106,6 +108,7 @@ impl Pages {
             Ok(Page {
                 on: page.on.clone(),
                 paths: page.paths.clone(),
+                writes: page.writes,
                 status: page.chosen_status()?.or((side == Side::Client).then_some(StatusCode::OK)),
                 content_type: page.chosen_type()?,
                 body: page.file.as_deref().map_or_else(text, read)?,
@@ -126,9 +129,11 @@ impl Pages {
             return PageSet(0);
         }
         let path = normal_path(request.uri().path());
-        let fits = |page: &Page| match &page.paths[..] {
-            [] => request.method().is_safe() || !page.status.is_some_and(|it| it.is_success()),
-            paths => paths.iter().any(|it| it.matches(&path) || it.matches(request.uri().path())),
+        let fits = |page: &Page| {
+            let would_mislead = page.status.is_some_and(|it| it.is_success()) && !page.writes;
+            let is_meant = |it: &PathPattern| it.matches(&path) || it.matches(request.uri().path());
+            (request.method().is_safe() || !would_mislead)
+                && (page.paths.is_empty() || page.paths.iter().any(is_meant))
         };
         PageSet(self.0.iter().rev().fold(0, |set, page| set << 1 | u64::from(fits(page))))
     }

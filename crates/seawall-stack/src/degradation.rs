@@ -41,6 +41,7 @@ impl Seawall {
     }
 
     /// The batch called `name`, whose bulk call answers keys with pairs of a key and its value.
+    /// Any one caller's bulk function serves them all, so a key must hold its tenant too.
     pub fn batch<K, V>(&self, name: &str) -> Batch<K, V, Keyed<K>>
     where
         K: Hash + Eq + Clone + Send + Sync + 'static,

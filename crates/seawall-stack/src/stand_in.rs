@@ -18,15 +18,16 @@ type Function = dyn Fn(Cause<'_>) -> Making + Send + Sync;
 #[derive(Clone, Default)]
 pub struct StandIn {
     function: Option<Arc<Function>>,
+    is_for_reads: bool,
     pages: Option<Arc<Pages>>,
 }
 
 impl StandIn {
     pub(crate) fn new(pages: Option<Arc<Pages>>) -> StandIn {
-        StandIn { function: None, pages }
+        StandIn { function: None, is_for_reads: false, pages }
     }
 
-    pub(crate) fn with<F, Fut, B>(self, function: F) -> StandIn
+    pub(crate) fn with<F, Fut, B>(self, is_for_reads: bool, function: F) -> StandIn
     where
         F: Fn(Cause<'_>) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<Response<B>, BoxError>> + Send + 'static,
@@ -36,7 +37,7 @@ impl StandIn {
             let making = function(cause);
             Box::pin(async move { Ok(making.await?.map(|body| Full::new(body.into()))) })
         };
-        StandIn { function: Some(Arc::new(function)), ..self }
+        StandIn { function: Some(Arc::new(function)), is_for_reads, ..self }
     }
 }
 
@@ -51,7 +52,12 @@ impl<B, P> Strategy<Request<B>, P> for StandIn {
         // A page must not hide a probe's answer.
         let pages = self.pages.as_ref().filter(|_| context::priority() != Priority::Probe);
         let set = pages.map(|pages| pages.fitting(request)).unwrap_or_default();
-        (self.function.is_some() || set != PageSet::default()).then(|| (self.clone(), set))
+        let function =
+            self.function.as_ref().filter(|_| !self.is_for_reads || request.method().is_safe());
+        let pages = pages.filter(|_| set != PageSet::default());
+        let kept =
+            || (StandIn { function: function.cloned(), pages: pages.cloned(), ..*self }, set);
+        (function.is_some() || pages.is_some()).then(kept)
     }
 
     fn start((kept, _): Self::Kept, cause: Cause<'_>, _: &P) -> Option<Making> {

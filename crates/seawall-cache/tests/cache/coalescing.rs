@@ -83,8 +83,9 @@ async fn a_leaders_short_deadline_or_low_priority_is_not_passed_on() {
         let coalesce = coalesce();
         let refused = async { after(5, 0).await.and(Err(Rejection::new(kind, "db").into())) };
         let leader = context::with_priority(Priority::Sheddable, coalesce.run(1, refused));
-        let (leader, follower) = tokio::join!(leader, coalesce.run(1, after(5, 7)));
-        assert_eq!((rejected_as(&leader), follower.unwrap()), (Some(kind), 7));
+        let (leader, next, last) =
+            tokio::join!(leader, coalesce.run(1, after(5, 7)), coalesce.run(1, after(5, 8)));
+        assert_eq!((rejected_as(&leader), next.unwrap(), last.unwrap()), (Some(kind), 7, 7));
     }
 }
 

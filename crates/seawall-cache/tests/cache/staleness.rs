@@ -153,3 +153,19 @@ async fn a_request_scoped_cache_serves_one_request_and_the_tasks_that_inherit_fr
     assert_eq!(answers, (((1, 1), 9, 1), ((2, 2), 9, 2)));
     assert_eq!([give(&cache, 1, 3).await, give(&cache, 1, 4).await], [3, 4]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_load_that_outlasts_its_followers_is_kept_unless_a_later_one_has_landed() {
+    for (is_overtaken, kept) in [(false, 1), (true, 3)] {
+        let (cache, _) = cache(CacheSettings::default().ttl(secs(60)).wait(ms(100)));
+        let held = started(slowly(&cache, 1));
+        cache.get(1, || async { Ok::<_, BoxError>(2) }).await.unwrap_err();
+        if is_overtaken {
+            give(&cache, 1, 3).await;
+        }
+        assert_eq!(
+            (held.await, give(&cache, 1, 4).await),
+            (if is_overtaken { 3 } else { 1 }, kept)
+        );
+    }
+}

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use super::{Classify, Plain, Protocol};
-use crate::BoxError;
+use crate::{BoxError, Degraded};
 
 /// What a request means to a cache.
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub struct Wishes {
     pub patience: Option<Duration>,
     /// Whether it says who is asking.
     pub identity: Identity,
+    /// How many bytes its key takes, as far as is known.
+    pub key_size: u64,
 }
 
 impl Wishes {
@@ -37,6 +39,7 @@ impl Wishes {
         stale_if_error: None,
         patience: None,
         identity: Identity::Anonymous,
+        key_size: 0,
     };
 }
 
@@ -60,6 +63,8 @@ pub struct Terms {
     pub is_kept: bool,
     /// Whether it may ever be given once it is stale.
     pub may_go_stale: bool,
+    /// How it falls short, if its source says so.
+    pub degraded: Option<Degraded>,
     /// How old it is already.
     pub age: Duration,
     /// Up to what age it is fresh.
@@ -76,6 +81,7 @@ impl Terms {
         is_shared: true,
         is_kept: true,
         may_go_stale: true,
+        degraded: None,
         age: Duration::ZERO,
         ttl: None,
         stale_if_error: None,

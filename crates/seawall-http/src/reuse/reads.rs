@@ -7,7 +7,7 @@ use seawall_core::key_map::{Key, KeyMap, Worth};
 use seawall_core::meter::Meter;
 use seawall_core::protocol::{Deadlines, Identity, Purpose, Reads, Terms, Wishes};
 use seawall_core::time::Tick;
-use seawall_core::{BoxError, Resource, normal_path};
+use seawall_core::{BoxError, FailureKind, Outcome, Resource, normal_path};
 
 use super::terms::{self, Directives};
 use crate::{Http, grpc};
@@ -20,21 +20,16 @@ fn is_incidental(name: &[u8]) -> bool {
         b"b3"
             | b"cache-control"
             | b"connection"
-            | b"forwarded"
             | b"keep-alive"
             | b"pragma"
             | b"priority"
-            | b"referer"
             | b"sentry-trace"
             | b"traceparent"
             | b"tracestate"
-            | b"user-agent"
             | b"via"
             | b"x-amzn-trace-id"
             | b"x-cloud-trace-context"
             | b"x-correlation-id"
-            | b"x-forwarded-for"
-            | b"x-real-ip"
             | b"x-request-id"
             | b"x-request-priority"
             | b"x-request-timeout-ms"
@@ -210,6 +205,7 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
                 .chain(protocol.announced(request))
                 .min(),
             identity,
+            key_size: key.capacity() as u64,
         };
         Purpose::Read(ReadKey(key), wishes)
     }
@@ -224,7 +220,10 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
         let may_be_made = match result {
             None => true,
             Some(Ok(response)) => response.status().as_u16() < 400 || response.status() == 504,
-            Some(Err(error)) => crate::classify::classify_error(&**error).sent,
+            Some(Err(error)) => {
+                let verdict = crate::classify::classify_error(&**error);
+                verdict.sent && verdict.outcome != Outcome::Failure(FailureKind::Connect)
+            }
         };
         if may_be_made {
             self.outdate(path);

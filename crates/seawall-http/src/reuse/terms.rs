@@ -24,12 +24,12 @@ fn members(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &[u8]>
 
 /// The directives of a request or a response.
 #[derive(Default)]
-pub(super) struct Directives {
+pub(crate) struct Directives {
     pub(super) no_store: bool,
     pub(super) no_cache: bool,
     pub(super) max_age: Option<Duration>,
     pub(super) stale_if_error: Option<Duration>,
-    private: bool,
+    pub(crate) private: bool,
     public: bool,
     must_revalidate: bool,
     proxy_revalidate: bool,
@@ -38,7 +38,7 @@ pub(super) struct Directives {
 }
 
 impl Directives {
-    pub(super) fn of(headers: &HeaderMap) -> Directives {
+    pub(crate) fn of(headers: &HeaderMap) -> Directives {
         let mut all = Directives::default();
         for member in members(headers, CACHE_CONTROL) {
             let mut parts = member.splitn(2, |&byte| byte == b'=').map(<[u8]>::trim_ascii);
@@ -85,8 +85,8 @@ pub(super) fn of_response(
 ) -> Terms {
     let said = Directives::of(headers);
     let is_told_apart = |name: &[u8]| name != b"*" && is_in_key(&name.to_ascii_lowercase());
-    // A failure is nobody's secret, and its followers would only add to the load.
-    let is_open = !(said.private || said.no_store) || status.is_server_error();
+    // Failures are `no-store` as a matter of course, and their followers would add to the load.
+    let is_open = !said.private && (!said.no_store || status.is_server_error());
     let is_shared = is_open
         && !status.is_informational()
         && !headers.contains_key(SET_COOKIE)
@@ -115,6 +115,7 @@ pub(super) fn of_response(
             || said.shared_max_age.is_some()),
         age: Duration::from_secs(members(headers, AGE).next().and_then(digits).unwrap_or(0)),
         ttl,
+        degraded: crate::degraded::said(headers),
         stale_if_error: said.stale_if_error,
         stale_while_revalidate: said.stale_while_revalidate,
     }

@@ -88,11 +88,14 @@ impl Client {
         Client { protocol: self.protocol.classify_errors(classify), ..self }
     }
 
-    /// Answers HTTP requests that fail or are rejected with a copy of `response`.
+    /// Answers HTTP requests that fail or are rejected with a copy of `response`. One that says
+    /// success answers only reads, as a write would pass for having been made.
     #[must_use]
     pub fn fallback(self, response: Response<impl Into<Bytes>>) -> Client {
         let response = response.map(Into::<Bytes>::into);
-        self.fallback_with(move |_| std::future::ready(Ok(response.clone())))
+        let is_for_reads = response.status().is_success();
+        let function = move |_: Cause<'_>| std::future::ready(Ok(response.clone()));
+        Client { stand_in: self.stand_in.with(is_for_reads, function), ..self }
     }
 
     /// Answers HTTP requests that fail or are rejected with what `function` gives. If that fails,
@@ -104,7 +107,7 @@ impl Client {
         Fut: Future<Output = Result<Response<B>, BoxError>> + Send + 'static,
         B: Into<Bytes>,
     {
-        Client { stand_in: self.stand_in.with(function), ..self }
+        Client { stand_in: self.stand_in.with(false, function), ..self }
     }
 
     /// The dependency's entry in the health registry.
