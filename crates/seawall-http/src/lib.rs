@@ -40,6 +40,7 @@ mod replay;
 pub mod respond;
 mod reuse;
 pub mod status;
+mod writes;
 
 pub use classify::Answer;
 pub use client_ip::{ClientIp, ForwardedHeader};
@@ -58,3 +59,4 @@ pub use replay::KeptRequest;
 pub use respond::{RespondLayer, RespondSettings};
 pub use reuse::{HttpReads, ReadKey, StoredResponse};
 pub use status::GrpcStatusLayer;
+pub use writes::{HttpWrites, StoredBody};

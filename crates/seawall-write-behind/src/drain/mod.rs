@@ -243,8 +243,8 @@ impl Drain {
             }
             let Some(item) = self.window.take(now, self.pace.is_failing()) else { return };
             let (target, lease_ends) = (target.clone(), self.lease_ends);
-            self.pace.started(now);
             self.in_flight += 1;
+            self.pace.started(now, self.in_flight);
             self.spawn(async move |state| {
                 let (fate, took) =
                     deliver::deliver(&state, &*target, &item.write, lease_ends).await;

@@ -101,7 +101,7 @@ impl Drain {
             Fate::Applied => {
                 self.state.meter.count(Event::Success);
                 self.state.successes.fetch_add(1, Relaxed);
-                self.pace.succeeded(took, self.in_flight);
+                self.pace.succeeded(took);
                 self.suspects.acquit(item.position);
                 self.results.at(now).applied.push((item.position, item.write.key));
                 return self.window.applied(&item);

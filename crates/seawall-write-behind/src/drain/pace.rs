@@ -21,6 +21,8 @@ pub(super) struct Pace {
     limit: u32,
     /// Successes since the limit was last looked at, and their total latency.
     round: (u32, Duration),
+    /// Whether the limit was reached in this round.
+    was_used: bool,
     /// The mean latency of the best round since the limit was last 1.
     unloaded: Duration,
     /// Faults since the last success.
@@ -36,6 +38,7 @@ impl Pace {
             spacing: settings.rate.map_or(Duration::ZERO, |rate| rate.period / rate.count),
             limit: 1,
             round: (0, Duration::ZERO),
+            was_used: false,
             unloaded: Duration::MAX,
             streak: 0,
             not_before: Tick::ZERO,
@@ -59,23 +62,24 @@ impl Pace {
         self.limit = 1;
     }
 
-    pub(super) fn started(&mut self, now: Tick) {
+    /// `in_flight` counts the delivery that has started.
+    pub(super) fn started(&mut self, now: Tick, in_flight: u32) {
+        self.was_used |= in_flight >= self.limit;
         self.not_before = self.not_before.max(now - TIMER_GRAIN) + self.spacing;
     }
 
-    /// `in_flight` counts the delivery that succeeded.
-    pub(super) fn succeeded(&mut self, latency: Duration, in_flight: u32) {
+    pub(super) fn succeeded(&mut self, latency: Duration) {
         self.streak = 0;
         self.round = (self.round.0 + 1, self.round.1 + latency);
         if self.round.0 < self.limit {
             return;
         }
         let (count, total) = std::mem::take(&mut self.round);
-        let mean = total / count;
+        let (mean, was_used) = (total / count, std::mem::take(&mut self.was_used));
         self.unloaded = if self.limit == 1 { mean } else { self.unloaded.min(mean) };
         if mean > self.unloaded * 2 + SLACK {
             self.limit -= self.limit.div_ceil(4);
-        } else if in_flight > self.limit / 2 {
+        } else if was_used {
             // A limit that is not being used has not been shown to be safe.
             self.limit = self.limit.saturating_add(1).min(self.most);
         }

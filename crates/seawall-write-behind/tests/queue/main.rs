@@ -1,0 +1,9 @@
+//! A queue, through its public interface.
+
+mod contract;
+mod file;
+mod http;
+mod memory;
+mod order;
+mod support;
+mod typed;
