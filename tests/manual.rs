@@ -18,4 +18,5 @@ pages! {
     overload = "../docs/overload.md",
     rate_limits = "../docs/rate-limits.md",
     rules = "../docs/rules.md",
+    write_behind = "../docs/write-behind.md",
 }
