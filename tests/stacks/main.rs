@@ -10,6 +10,7 @@ mod health;
 mod hosts;
 mod odd_traffic;
 mod overload;
+mod queued_client;
 mod quotas;
 mod redis_limits;
 mod redis_stream;
