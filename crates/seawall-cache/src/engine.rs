@@ -12,7 +12,7 @@ use seawall_core::{Degraded, Registry, Resource, Strain, degraded, request_scope
 
 use crate::fetch::Landing;
 use crate::flights::{Flights, Seat, Ticket};
-use crate::store::{self, Entry, Store};
+use crate::store::{self, Entry, Life, Store};
 use crate::{CacheSettings, CoalesceSettings, Key, Scope, Value};
 
 const SHARDS: usize = 64;
@@ -84,9 +84,16 @@ impl<K: Key, V: Value> Engine<K, V> {
         let Some(Entry { value, life, .. }) = self.store.as_ref().and_then(|it| it.get(key)) else {
             return Found::Nothing;
         };
+        if max_age == Duration::MAX && life.is_fresh() {
+            return Found::Usable(value, self.serve(Kept { born: life.born, is_stale: false }));
+        }
+        self.look_closer(value, life, max_age)
+    }
+
+    fn look_closer(&self, value: V, life: Life, max_age: Duration) -> Found<V> {
         let now = Tick::now();
-        let kept = life.at(now);
-        let is_wanted = max_age == Duration::MAX || kept.age < max_age;
+        let kept = Kept { born: life.born, is_stale: now >= life.fresh_until };
+        let is_wanted = now.since(life.born) < max_age;
         // No caller can take the relief away by asking for a fresh answer.
         if (is_wanted && !kept.is_stale) || (now < life.strained_until && self.strain.holds()) {
             Found::Usable(value, self.serve(kept))
@@ -108,7 +115,7 @@ impl<K: Key, V: Value> Engine<K, V> {
             _ => life.failing_until,
         };
         // The caller was to get the source's answer, so even a fresh one falls short.
-        (now < until).then(|| (value, self.serve(Kept { is_stale: true, ..life.at(now) })))
+        (now < until).then(|| (value, self.serve(Kept { born: life.born, is_stale: true })))
     }
 
     #[inline(always)]

@@ -5,8 +5,9 @@ use std::time::Duration;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use seawall_core::Tuned;
-use seawall_core::protocol::{Kept, Terms};
+use seawall_core::protocol::Terms;
 use seawall_core::time::Tick;
+use tokio::time::Instant;
 
 use crate::{CacheSettings, Key, Scope, Value};
 
@@ -14,7 +15,8 @@ use crate::{CacheSettings, Key, Scope, Value};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Life {
     asked: Tick,
-    born: Tick,
+    pub(crate) born: Tick,
+    fresh_until_instant: Instant,
     pub(crate) fresh_until: Tick,
     pub(crate) revalidating_until: Tick,
     pub(crate) strained_until: Tick,
@@ -39,6 +41,7 @@ impl Life {
         let life = Life {
             asked: began,
             born,
+            fresh_until_instant: fresh_until.instant(),
             fresh_until,
             revalidating_until: stale(
                 settings.stale_while_revalidate,
@@ -56,9 +59,10 @@ impl Life {
         (is_kept && end.max(life.failing_until) > began).then_some(life)
     }
 
-    #[inline]
-    pub(crate) fn at(&self, now: Tick) -> Kept {
-        Kept { age: now.since(self.born), is_stale: now >= self.fresh_until }
+    /// Whether it is fresh. Most reads ask no more, and this spares them any arithmetic.
+    #[inline(always)]
+    pub(crate) fn is_fresh(&self) -> bool {
+        Instant::now() < self.fresh_until_instant
     }
 }
 

@@ -6,16 +6,16 @@
 mod follower;
 mod plain;
 mod requests;
-mod writes;
 mod reuse;
+mod writes;
 
 use std::error::Error;
 
 pub use follower::{Cut, Follower, Shape};
 pub use plain::{Classify, Once, Plain, Repeat};
 pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
-pub use writes::{Receipts, Writes};
 pub use reuse::{Identity, Kept, Purpose, Reads, Reuse, Terms, Uncopied, Wishes};
+pub use writes::{Receipts, Writes};
 
 use crate::{Rejection, Verdict};
 

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use super::{Classify, Plain, Protocol};
+use crate::time::Tick;
 use crate::{BoxError, Degraded};
 
 /// What a request means to a cache.
@@ -157,8 +158,8 @@ pub struct Uncopied<A> {
 /// How a copy from a cache stands.
 #[derive(Clone, Copy, Debug)]
 pub struct Kept {
-    /// The time since the source gave it.
-    pub age: Duration,
+    /// When its age was zero.
+    pub born: Tick,
     /// Whether it is no longer fresh.
     pub is_stale: bool,
 }

@@ -10,6 +10,7 @@ use http::header::{AGE, CONNECTION, TRANSFER_ENCODING};
 use http::{Response, response};
 use http_body::Body;
 use seawall_core::protocol::{Kept, Reuse, Uncopied};
+use seawall_core::time::Tick;
 use seawall_core::{BoxError, Degraded};
 
 use crate::Http;
@@ -76,7 +77,9 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Send> Reuse<Response<B>> for
         let (head, body) = Arc::unwrap_or_clone(copy.0);
         let mut response = Response::from_parts(head, Reused::whole(body));
         if let Some(kept) = kept {
-            let _ = response.headers_mut().try_insert(AGE, kept.age.as_secs().into());
+            let _ = response
+                .headers_mut()
+                .try_insert(AGE, Tick::now().since(kept.born).as_secs().into());
             if kept.is_stale {
                 crate::degraded::mark(&mut response, Degraded::Stale);
             }
