@@ -2,17 +2,21 @@
 
 mod bodies;
 mod caching;
+mod child;
 mod client;
 mod degradation;
 mod functions;
 mod grpc;
 mod health;
 mod hosts;
+mod kills;
+mod ledger;
 mod odd_traffic;
 mod overload;
 mod queued_client;
 mod quotas;
 mod redis_limits;
+mod redis_queue;
 mod redis_stream;
 mod reqwest_wrapper;
 mod rules;
