@@ -19,4 +19,5 @@ pages! {
     rate_limits = "../docs/rate-limits.md",
     rules = "../docs/rules.md",
     write_behind = "../docs/write-behind.md",
+    write_behind_redis = "../docs/write-behind-redis.md",
 }
