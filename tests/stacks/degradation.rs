@@ -248,3 +248,32 @@ async fn a_pages_file_is_found_beside_the_rules_and_a_bad_rule_names_its_field()
         assert!(error.contains(named), "{rule}: {error}");
     }
 }
+
+#[tokio::test]
+async fn a_queue_opens_once_where_its_rules_say_and_follows_their_switch() {
+    let folder = tempfile::tempdir().unwrap();
+    let rules =
+        "switch.db.mode = 'off'\nwrite_behind.orders = { switch = 'db', file = 'orders.queue' }";
+    std::fs::write(folder.path().join("rules.toml"), rules).unwrap();
+    let wall = Seawall::from_file(folder.path().join("rules.toml")).unwrap();
+    let (queue, again) =
+        tokio::try_join!(wall.write_behind("orders"), wall.write_behind("orders")).unwrap();
+    queue.pause();
+    let orders = queue.function(|_: &u32| None::<u32>, async |_, _| Ok::<_, BoxError>(()));
+    orders.write(7).await.unwrap();
+    assert_eq!(again.backlog().await.unwrap().writes, 1);
+    assert!(folder.path().join("orders.queue").exists());
+
+    let unplaced = wall.write_behind("other").await.unwrap_err().to_string();
+    assert!(unplaced.starts_with("write_behind.other.file"), "{unplaced}");
+    for (rule, named) in [
+        ("write_behind.a.always = true", "write_behind.a.file"),
+        ("write_behind.a.redis = true", "must say where Redis is"),
+        ("write_behind.a = { file = 'a', attempts = 0 }", "write_behind.a.attempts"),
+        ("write_behind.a = { file = 'a', allways = true }", "allways"),
+        ("write_behind.a = { file = 'a', timeout = 5 }", "write_behind.a.timeout"),
+    ] {
+        let error = Seawall::from_toml(rule).unwrap_err().to_string();
+        assert!(error.contains(named), "{rule}: {error}");
+    }
+}

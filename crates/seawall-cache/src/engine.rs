@@ -15,6 +15,8 @@ use crate::flights::{Flights, Seat, Ticket};
 use crate::store::{self, Entry, Life, Store};
 use crate::{CacheSettings, CoalesceSettings, Key, Scope, Value};
 
+type Place<'a, K, V> = Seat<'a, K, Landing<V>>;
+
 const SHARDS: usize = 64;
 
 pub(crate) struct Engine<K, V> {
@@ -161,7 +163,7 @@ impl<K, V> Booking<K, V> {
 
     /// The engine, and the seat unless it has been taken.
     #[inline(always)]
-    pub(crate) fn take(&mut self) -> (&Engine<K, V>, Option<Seat<'_, K, Landing<V>>>) {
+    pub(crate) fn take(&mut self) -> (&Engine<K, V>, Option<Place<'_, K, V>>) {
         (&self.engine, self.ticket.take().map(|ticket| self.engine.flights.resume(ticket)))
     }
 

@@ -15,10 +15,14 @@ mod rules;
 mod server;
 mod stand_in;
 mod wall;
+#[cfg(feature = "write-behind")]
+mod write_behind;
 
 pub use cache::HttpCache;
 pub use client::{Call, CallOr, Client, ClientService};
 pub use guard::GuardLayer;
+#[cfg(feature = "write-behind")]
+pub use rules::write_behind::WriteBehindRules;
 pub use rules::{ClientRules, Rules, RulesError, ServerRules, ServerTimeout, TimeoutRules};
 pub use server::{ServerLayer, ServerService};
 pub use wall::Seawall;

@@ -2,8 +2,10 @@
 
 mod client;
 mod load;
-mod redis;
+mod optional;
 mod server;
+#[cfg(feature = "write-behind")]
+pub(crate) mod write_behind;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,7 +20,8 @@ use seawall_switch::{GraySettings, Level, SwitchSettings};
 
 pub use client::{ClientRules, TimeoutRules};
 pub use load::RulesError;
-use redis::RedisSettings;
+use optional::RedisSettings;
+use optional::WriteBehindRules;
 pub use server::{ServerRules, ServerTimeout};
 
 settings! {
@@ -46,6 +49,8 @@ settings! {
         batch: BTreeMap<String, BatchSettings> = BTreeMap::new(),
         /// The `[gray.NAME]` tables.
         gray: BTreeMap<String, GraySettings> = BTreeMap::new(),
+        /// The `[write_behind.NAME]` tables.
+        write_behind: BTreeMap<String, WriteBehindRules> = BTreeMap::new(),
         /// The `[redis]` table, for what is `shared`.
         redis: Option<RedisSettings> = None,
     }
@@ -74,6 +79,13 @@ impl Rules {
         table("cache", &self.cache, CacheSettings::validate)?;
         table("batch", &self.batch, BatchSettings::validate)?;
         table("gray", &self.gray, GraySettings::validate)?;
+        table("write_behind", &self.write_behind, WriteBehindRules::validate)?;
+        #[cfg(feature = "write-behind")]
+        SettingError::require(
+            self.redis.is_some() || self.write_behind.values().all(|it| it.redis.is_none()),
+            "redis",
+            "must say where Redis is, as a write-behind queue is kept there",
+        )?;
         let servers = self.server.values().flat_map(|rules| &rules.rate_limit);
         let mut limits = servers.chain(self.client.values().flat_map(|rules| &rules.rate_limit));
         let has_store = self.redis.is_some() || !limits.any(|limit| limit.shared);
@@ -98,13 +110,17 @@ impl Rules {
             .chain(of("cache", &self.cache))
             .chain(of("batch", &self.batch))
             .chain(of("gray", &self.gray))
+            .chain(of("write_behind", &self.write_behind))
     }
 
     /// Makes the paths of files relative to `folder`.
     fn locate(&mut self, folder: &Path) {
         let servers = self.server.values_mut().flat_map(|rules| &mut rules.fallback);
         let pages = servers.chain(self.client.values_mut().flat_map(|rules| &mut rules.fallback));
-        for file in pages.filter_map(|page| page.file.as_mut()) {
+        let files = pages.filter_map(|page| page.file.as_mut());
+        #[cfg(feature = "write-behind")]
+        let files = files.chain(self.write_behind.values_mut().filter_map(|it| it.file.as_mut()));
+        for file in files {
             *file = folder.join(&file);
         }
     }
