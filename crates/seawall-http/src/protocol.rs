@@ -22,6 +22,10 @@ pub struct Idempotent;
 #[derive(Clone, Copy)]
 struct StandIn;
 
+/// Marks an `Idempotency-Key` that the caller did not give, and so does not ask for retries.
+#[derive(Clone, Copy)]
+pub(crate) struct KeyIsOurs;
+
 /// The protocol of HTTP and gRPC services.
 ///
 /// | Answer | Outcome | Retried |
@@ -130,7 +134,9 @@ impl Http {
         };
         request.method().is_idempotent()
             || request.extensions().get::<Idempotent>().is_some()
-            || request.headers().get("idempotency-key").is_some_and(|key| !key.is_empty())
+            || request.headers().get("idempotency-key").is_some_and(|key| {
+                !key.is_empty() && request.extensions().get::<KeyIsOurs>().is_none()
+            })
             || self.choices.as_ref().is_some_and(path_is_declared)
     }
 }

@@ -1,11 +1,13 @@
 //! One connection, made when it is needed and made again after any trouble.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
 use redis::{AsyncConnectionConfig, FromRedisValue, RedisResult, ScriptInvocation};
+use seawall_core::time::Tick;
 use seawall_core::{Secret, SettingError};
 use tokio::sync::Mutex;
 
@@ -61,20 +63,29 @@ pub(crate) struct Connection {
     open: Mutex<(u64, Option<Open>)>,
     /// The number of the latest connection that has had trouble.
     spoilt: AtomicU64,
+    /// How long an answer must have been awaited for giving up on it to count.
+    patience: Duration,
 }
 
 /// Spoils a connection unless it is forgotten, so that giving up on an answer counts as trouble.
-struct Suspicion<'a>(&'a AtomicU64, u64);
+struct Suspicion<'a> {
+    spoilt: &'a AtomicU64,
+    number: u64,
+    /// A caller that gives up before this was only impatient.
+    from: Tick,
+}
 
 impl Drop for Suspicion<'_> {
     fn drop(&mut self) {
-        self.0.fetch_max(self.1, Relaxed);
+        if Tick::now() >= self.from {
+            self.spoilt.fetch_max(self.number, Relaxed);
+        }
     }
 }
 
 impl Connection {
-    pub(crate) fn new(target: Target) -> Connection {
-        Connection { target, open: Mutex::default(), spoilt: AtomicU64::new(0) }
+    pub(crate) fn new(target: Target, patience: Duration) -> Connection {
+        Connection { target, patience, open: Mutex::default(), spoilt: AtomicU64::new(0) }
     }
 
     async fn current(&self) -> RedisResult<(u64, Open)> {
@@ -95,11 +106,13 @@ impl Connection {
         script: &ScriptInvocation<'_>,
     ) -> RedisResult<T> {
         let (number, open) = self.current().await?;
-        let suspicion = Suspicion(&self.spoilt, number);
+        let from = Tick::now() + self.patience;
+        let mut suspicion = Suspicion { spoilt: &self.spoilt, number, from };
         let answer = match open {
             Open::Single(mut open) => script.invoke_async(&mut open).await,
             Open::Cluster(mut open) => script.invoke_async(&mut open).await,
         };
+        suspicion.from = Tick::ZERO;
         // A full server refuses every append, and would do so on a new connection too.
         if answer.as_ref().err().is_none_or(|error| error.code() == Some("OOM")) {
             std::mem::forget(suspicion);

@@ -25,7 +25,7 @@ impl RedisStore {
     pub(crate) fn new(settings: &RedisSettings) -> Result<RedisStore, SettingError> {
         let secret = settings.secret.as_ref().map_or("", Secret::expose);
         Ok(RedisStore {
-            connection: Connection::new(Target::new(settings)?),
+            connection: Connection::new(Target::new(settings)?, Duration::ZERO),
             script: Script::new(include_str!("lease.lua")),
             prefix: settings.prefix.clone(),
             salted: Sha256::new_with_prefix(Sha256::digest(secret)),

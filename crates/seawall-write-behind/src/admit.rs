@@ -72,7 +72,11 @@ where
     let state = queue.state();
     let (cap, can_queue) = (state.settings.max_write.0, state.has_target.load(Acquire));
     let key = protocol.order_key(&request);
-    let id = protocol.own_id(&request).unwrap_or_else(|| state.ids.next());
+    let id = protocol.own_id(&request).unwrap_or_else(|| {
+        let id = state.ids.next();
+        protocol.stamp(&mut request, &id);
+        id
+    });
 
     if let Route::Direct(_mark) = route(state, key, can_queue).await? {
         state.meter.count(Event::Admitted);

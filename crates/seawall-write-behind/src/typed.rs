@@ -82,8 +82,17 @@ where
     async fn encode(&self, write: W, _: u64) -> Result<Option<Vec<u8>>, BoxError> {
         let bytes = serde_json::to_vec(&write)?;
         // Some values, such as NaN, encode but do not come back. Only now can the caller be told.
-        serde_json::from_slice::<W>(&bytes)
-            .map_err(|error| format!("the write would not survive being stored: {error}"))?;
+        let lossy = |why: String| format!("the write would not survive being stored: {why}");
+        let back: W = serde_json::from_slice(&bytes).map_err(|error| lossy(error.to_string()))?;
+        // Others come back changed. Their sizes in a format that keeps the difference show it.
+        let size = |write| {
+            postcard::serialize_with_flavor(write, postcard::ser_flavors::Size::default()).ok()
+        };
+        if size(&write) != size(&back) {
+            return Err(
+                lossy("JSON changes it, as it does `Some(None)` or `Some(NaN)`".into()).into()
+            );
+        }
         Ok(Some(bytes))
     }
 

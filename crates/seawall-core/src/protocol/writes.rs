@@ -22,6 +22,9 @@ pub trait Writes: Clone + Send + Sync + 'static {
         None
     }
 
+    /// Gives a direct write the key that it will have if it is then queued.
+    fn stamp(&self, _request: &mut Self::Request, _id: &str) {}
+
     /// Keeps the write, with up to `cap` bytes of a streamed body.
     fn keep(&self, request: &mut Self::Request, cap: u64) -> Option<Self::Kept>;
 

@@ -33,6 +33,11 @@ pub struct HttpWrites<B> {
     body: PhantomData<fn(B) -> B>,
 }
 
+/// Marks a delivery, so that it passes its own layer even on another task. It holds what the
+/// clones of one `HttpWrites` have in common.
+#[derive(Clone)]
+struct Delivery(Arc<Dropped>);
+
 type Hook = dyn Fn(&mut Parts) + Send + Sync;
 
 #[derive(Clone, Default)]
@@ -42,6 +47,7 @@ struct Choices {
     key: Option<KeyBy>,
     keys: HttpKeys,
     kept_headers: Vec<String>,
+    redirects_apply: bool,
     on_delivery: Option<Arc<Hook>>,
     dropped: Arc<Dropped>,
 }
@@ -81,6 +87,13 @@ impl<B> HttpWrites<B> {
     pub fn keep_headers(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let names = names.into_iter().map(|name| name.as_ref().to_ascii_lowercase());
         self.with(|it| it.kept_headers.extend(names))
+    }
+
+    /// Takes a delivery's 302 or 303 to mean that it was applied, as after a form. Otherwise it is
+    /// parked, as that is also the answer to a request that has lost its session.
+    #[must_use]
+    pub fn redirects_mean_applied(self) -> Self {
+        self.with(|it| it.redirects_apply = true)
     }
 
     /// Has `prepare` see each delivery first, to add credentials or extensions.
@@ -143,6 +156,10 @@ impl<B: StoredBody> Writes for HttpWrites<B> {
         !method.is_safe()
             && method != Method::CONNECT
             && !grpc::is_grpc(request.headers())
+            && request
+                .extensions()
+                .get()
+                .is_none_or(|Delivery(of)| !Arc::ptr_eq(of, &self.choices.dropped))
             && (paths.is_empty() || paths.iter().any(|it| it.matches(&path_of(request))))
     }
 
@@ -160,6 +177,13 @@ impl<B: StoredBody> Writes for HttpWrites<B> {
     fn own_id(&self, request: &Request<B>) -> Option<String> {
         let id = str::from_utf8(request.headers().get(IDEMPOTENCY_KEY)?.as_bytes()).ok()?;
         (!id.is_empty()).then(|| id.into())
+    }
+
+    fn stamp(&self, request: &mut Request<B>, id: &str) {
+        if let Ok(id) = id.try_into() {
+            let _ = request.headers_mut().try_insert(IDEMPOTENCY_KEY, id);
+            request.extensions_mut().insert(crate::protocol::KeyIsOurs);
+        }
     }
 
     fn keep(&self, request: &mut Request<B>, cap: u64) -> Option<Self::Kept> {
@@ -187,6 +211,7 @@ impl<B: StoredBody> Writes for HttpWrites<B> {
         if !body.is_empty() || head.method != Method::DELETE {
             head.headers.try_insert(CONTENT_LENGTH, body.len().into())?;
         }
+        head.extensions.insert(Delivery(self.choices.dropped.clone()));
         self.choices.on_delivery.iter().for_each(|prepare| prepare(&mut head));
         let body = B::from_stored(body).ok_or("its body does not fit the service's body type")?;
         Ok(Request::from_parts(head, body))

@@ -8,7 +8,7 @@ use http::{HeaderValue, Response, StatusCode};
 use http_body::Body;
 use http_body_util::{BodyExt, Either, Empty};
 use seawall_core::protocol::Receipts;
-use seawall_core::{BoxError, Degraded, FailureKind, Outcome, Verdict};
+use seawall_core::{BoxError, Degraded, FailureKind, Outcome, Rejection, Verdict};
 
 use super::headers::IDEMPOTENCY_KEY;
 use super::{HttpWrites, StoredBody, stored};
@@ -36,7 +36,10 @@ where
     }
 
     fn verdict(&self, response: &Response<R>) -> Verdict {
-        self.choices.http.judge(response.status(), response.headers())
+        // The status of our own refusal is a setting, and may be a 4xx.
+        let refusal = response.extensions().get::<Rejection>().map(Rejection::verdict);
+        let refusal = refusal.filter(|it| !it.sent && response.status() != StatusCode::FORBIDDEN);
+        refusal.unwrap_or_else(|| self.choices.http.judge(response.status(), response.headers()))
     }
 
     fn error_verdict(&self, error: &(dyn Error + 'static)) -> Verdict {
@@ -49,15 +52,19 @@ where
         response: Response<R>,
     ) -> Result<(), (Verdict, String)> {
         let status = response.status();
-        let stands_in = response.extensions().get() == Some(&Degraded::Fallback);
+        let stands_in = crate::degraded::said(response.headers()) == Some(Degraded::Fallback);
         let verdict = match (status.as_u16(), self.verdict(&response)) {
-            // A fallback of ours made it up, so the write may have reached nobody.
+            // A fallback made it up, so the write may have reached nobody.
             _ if stands_in => Verdict::failure(FailureKind::Unavailable),
             // An earlier delivery may have been the one that deleted it.
             (404 | 410, it) if it.caller_error && stored::is_delete(stored) => Verdict::success(),
             // The answer to an idempotency key whose first request is still running.
             (409, it) if it.caller_error => Verdict::failure(FailureKind::Server),
-            (301 | 307 | 308, it) if it.outcome == Outcome::Success => Verdict::caller_error(),
+            // Credentials lapse for all writes at once, as in an outage.
+            (401 | 403 | 407, it) if it.caller_error => Verdict::failure(FailureKind::Unavailable),
+            (302 | 303, it) if self.choices.redirects_apply => it,
+            // It may only lead to a page for logging in.
+            (300..=399, it) if it.outcome == Outcome::Success => Verdict::caller_error(),
             (_, verdict) => verdict,
         };
         if verdict.outcome != Outcome::Success || verdict.caller_error {

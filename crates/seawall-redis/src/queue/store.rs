@@ -75,7 +75,7 @@ impl StreamStore {
         // Seeded by the operating system, so it differs between identical containers.
         let random = RandomState::new();
         Ok(StreamStore {
-            connection: Connection::new(Target::new(redis)?),
+            connection: Connection::new(Target::new(redis)?, settings.timeout / 2),
             settings,
             keys: PARTS.map(|part| format!("{}:{FORMAT}:queue:{{{name}}}:{part}", redis.prefix)),
             drainer: format!("{:016x}{:016x}", random.hash_one(0), random.hash_one(1)),

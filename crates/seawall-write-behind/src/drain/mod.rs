@@ -170,6 +170,8 @@ impl Drain {
             self.state.held.store(0, Relaxed);
         }
         if self.state.has_changed.swap(false, Acquire) {
+            // Even if the epoch is the same, as the writes that are held have to be counted again.
+            self.must_rescan = true;
             self.claim_due = now;
         }
         if self.state.has_grown.swap(false, Acquire) {

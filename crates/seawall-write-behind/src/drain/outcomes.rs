@@ -107,6 +107,8 @@ impl Drain {
                 return self.window.applied(&item);
             }
             Fate::Refused(reason) => {
+                // A run of refusals is more likely a bad deployment than as many bad writes.
+                self.pace.faulted(now, None);
                 item.attempts += 1;
                 return self.park(&item, &reason, false, now);
             }

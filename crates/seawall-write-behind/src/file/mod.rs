@@ -116,7 +116,13 @@ impl Store for FileStore {
                 return Ok(0);
             }
             let result = self.run(move |log| log.append(&writes, limit)).await;
-            result.inspect_err(|_| *self.0.rests_until.lock() = Tick::now() + REST)
+            if result.is_err() {
+                // Reopening reads the whole backlog, and must leave the drain most of the time.
+                let began = Tick::now();
+                let _ = self.run(|_| Ok(())).await;
+                *self.0.rests_until.lock() = Tick::now() + REST.max(Tick::now().since(began) * 4);
+            }
+            result
         })
     }
 

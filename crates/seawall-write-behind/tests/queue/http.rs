@@ -8,12 +8,12 @@ use http::{HeaderValue, Request, Response};
 use parking_lot::Mutex;
 use seawall_core::key::KeyBy;
 use seawall_core::protocol::Writes;
-use seawall_core::{BoxError, Registry, RejectionKind, Size};
+use seawall_core::{BoxError, Registry, Rejection, RejectionKind, Size};
 use seawall_http::{HttpWrites, RespondLayer};
 use seawall_testkit::{fits_hosts, rejection, secs, timed};
 use seawall_write_behind::{FileStore, Position, Store, WriteBehind, WriteBehindSettings};
 use tower::util::BoxCloneSyncService;
-use tower::{ServiceExt, service_fn};
+use tower::{Service, ServiceExt, service_fn};
 
 use crate::memory::Memory;
 use crate::support::always;
@@ -67,7 +67,7 @@ async fn overload_is_queued_with_its_body_and_retry_after_is_obeyed() {
     assert_eq!(timed(queue.drained()).await.1.as_secs(), 7);
     let seen = seen.lock();
     assert_eq!(seen.len(), 4);
-    for delivery in &seen[2..] {
+    for delivery in &seen[1..] {
         assert_eq!(delivery.headers()["idempotency-key"], accepted.headers()["idempotency-key"]);
         assert_eq!((&*delivery.uri().to_string(), &**delivery.body()), ("/a?b=c", "one\n\ntwo"));
     }
@@ -76,12 +76,14 @@ async fn overload_is_queued_with_its_body_and_retry_after_is_obeyed() {
 #[tokio::test(start_paused = true)]
 async fn each_answer_to_a_delivery_has_its_fate() {
     // The method, the first answer, how many deliveries there are, and how many are parked.
-    let cases: [(_, &[u16], _); 6] = [
+    let cases: [(_, &[u16], _); 8] = [
         ("DELETE", &[404], (1, 0)),
         ("PUT", &[404], (1, 1)),
         ("POST", &[409], (2, 0)),
         ("POST", &[307], (1, 1)),
-        ("POST", &[303], (1, 0)),
+        ("POST", &[303], (1, 1)),
+        ("POST", &[302], (1, 1)),
+        ("POST", &[401, 403], (3, 0)),
         ("POST", &[429; 20], (21, 0)),
     ];
     for (method, statuses, expected) in cases {
@@ -173,4 +175,32 @@ async fn an_axum_router_drains_through_its_own_layer() {
         ("one\n\ntwo", accepted.headers()["idempotency-key"].as_bytes())
     );
     assert_eq!(queue.drained().await.unwrap().writes, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stand_in_or_our_own_refusal_is_no_delivery_even_from_another_task() {
+    let (queue, calls) = (open(always(), Memory::default()).await, Arc::new(Mutex::new(0)));
+    let counted = calls.clone();
+    let handler = service_fn(move |_: Request<Body>| {
+        *counted.lock() += 1;
+        let response = match *counted.lock() {
+            1 => Response::builder().header("x-degraded", "fallback"),
+            2..20 => Response::builder()
+                .status(424)
+                .extension(Rejection::new(RejectionKind::DependencyDown, "db")),
+            _ => Response::builder().status(303),
+        };
+        std::future::ready(response.body(Body::empty()))
+    });
+    let writes = HttpWrites::new().redirects_mean_applied();
+    let mut server = tower::Layer::layer(&queue.layer(writes.clone()), handler);
+    let inner = server.clone();
+    let elsewhere = service_fn(move |request| {
+        let mut inner = inner.clone();
+        async move { tokio::spawn(async move { inner.call(request).await }).await? }
+    });
+    queue.drain_to(writes, elsewhere);
+    assert_eq!(server.call(request("PUT", "/a")).await.unwrap().status(), 202);
+    assert_eq!((queue.drained().await.unwrap().writes, *calls.lock()), (0, 20));
+    queue.close().await;
 }

@@ -105,6 +105,9 @@ async fn a_parked_write_holds_its_key_until_it_is_replayed_or_discarded() {
     assert_eq!(rig.registry.resource("db").status().health, Health::Degraded);
     assert_eq!(rig.registry.resource("db").snapshot().gauge("write_behind", "parked"), Some(2.0));
 
+    assert!(!rig.queue.replay(Position::START).await.unwrap());
+    assert_eq!(tokio::time::timeout(secs(9), rig.drained()).await.unwrap(), [(3, 0)]);
+
     mended.store(true, Relaxed);
     assert!(rig.queue.discard(parked[1].position).await.unwrap());
     assert_eq!(rig.drained().await, [(3, 0), (2, 1)]);
@@ -166,8 +169,11 @@ async fn the_pace_follows_the_database_the_strain_and_the_rate() {
 async fn a_value_that_would_not_come_back_is_not_acknowledged() {
     let queue = WriteBehind::open(&Registry::new(), "db", always(), Memory::default()).await;
     let queue = queue.unwrap();
-    let prices = queue.function(|_: &f64| None::<u8>, async |_, _| std::io::Result::Ok(()));
-    assert!(prices.write(f64::NAN).await.unwrap_err().to_string().contains("would not survive"));
+    type Patch = (f64, Option<Option<f64>>);
+    let prices = queue.function(|_: &Patch| None::<u8>, async |_, _| std::io::Result::Ok(()));
+    for patch in [(f64::NAN, None), (1.0, Some(None)), (1.0, Some(Some(f64::NAN)))] {
+        assert!(prices.write(patch).await.unwrap_err().to_string().contains("would not survive"));
+    }
     assert_eq!(queue.backlog().await.unwrap().writes, 0);
 }
 
