@@ -118,3 +118,10 @@ fn tables_that_nothing_uses_can_be_listed() {
     let _ = wall.server("gateway");
     assert_eq!(wall.unused_rules(), ["client.upstream"]);
 }
+
+#[test]
+fn a_page_of_several_lines_is_the_same_with_windows_line_ends() {
+    let rules = "[server.shop]\nfallback.body = '''\nBack\nsoon'''\n";
+    let read = |text: &str| seawall::Rules::from_toml(text).unwrap();
+    assert_eq!(read(&rules.replace('\n', "\r\n")), read(rules));
+}

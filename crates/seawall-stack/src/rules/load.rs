@@ -50,6 +50,8 @@ impl Rules {
         if text.len() > LARGEST_DOCUMENT {
             return Err(RulesError::new("the rules are larger than 8 MiB"));
         }
+        // Or a page of several lines would depend on how the file was saved.
+        let text = &text.replace("\r\n", "\n");
         let document = toml::Deserializer::parse(text)
             .map_err(|error| RulesError::in_toml(text, None, &error))?;
         let Item::<Rules>(rules) = serde_path_to_error::deserialize(document)
