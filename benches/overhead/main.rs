@@ -6,9 +6,13 @@ mod allocations;
 mod backend;
 mod degradation;
 mod harness;
+mod isolation;
 mod keyed;
 mod layers;
+mod recovery;
+mod screening;
 mod stacks;
+mod tails;
 mod waiting;
 
 use backend::Backend;
@@ -49,7 +53,8 @@ fn main() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_wanted = |title: &str| words.is_empty() || words.iter().any(|word| title.contains(word));
-    for (title, group) in GROUPS.iter().filter(|(title, _)| is_wanted(title)) {
+    let groups = [GROUPS, tails::GROUPS, recovery::GROUPS, isolation::GROUPS, screening::GROUPS];
+    for (title, group) in groups.concat().iter().filter(|(title, _)| is_wanted(title)) {
         harness::compare(runtime.handle(), title, group);
     }
     if is_wanted(waiting::TITLE) {

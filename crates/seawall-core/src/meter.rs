@@ -66,6 +66,20 @@ events! {
     Parked = "parked",
     /// A call went to the new version.
     Diverted = "diverted",
+    /// A slow call was sent a second time.
+    Hedged = "hedged",
+    /// The second sending answered first.
+    HedgeWon = "hedge_won",
+    /// A connection was rebuilt.
+    Reset = "reset",
+    /// An instance was taken out of use.
+    Ejected = "ejected",
+    /// A key was marked as bad.
+    Marked = "marked",
+    /// An audit put something right.
+    Repaired = "repaired",
+    /// A fault was injected.
+    Injected = "injected",
     /// A breaker opened.
     Opened = "opened",
     /// A call or job went ahead because it had been deferred for the longest time allowed.

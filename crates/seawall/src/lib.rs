@@ -54,18 +54,34 @@ pub use seawall_breaker as breaker;
 pub use seawall_bulkhead as bulkhead;
 #[cfg(feature = "cache")]
 pub use seawall_cache as cache;
+#[cfg(feature = "chaos")]
+pub use seawall_chaos as chaos;
+#[cfg(feature = "check")]
+pub use seawall_check as check;
 #[cfg(feature = "defer")]
 pub use seawall_defer as defer;
 #[cfg(feature = "fallback")]
 pub use seawall_fallback as fallback;
 #[cfg(feature = "guard")]
 pub use seawall_guard as guard;
+#[cfg(feature = "hedge")]
+pub use seawall_hedge as hedge;
 #[cfg(feature = "http")]
 pub use seawall_http::{self as http, Error, Http};
+#[cfg(feature = "isolate")]
+pub use seawall_isolate as isolate;
+#[cfg(feature = "mark")]
+pub use seawall_mark as mark;
+#[cfg(feature = "outlier")]
+pub use seawall_outlier as outlier;
+#[cfg(feature = "probe")]
+pub use seawall_probe as probe;
 #[cfg(feature = "rate-limit")]
 pub use seawall_rate_limit as rate_limit;
 #[cfg(feature = "redis")]
 pub use seawall_redis as redis;
+#[cfg(feature = "reset")]
+pub use seawall_reset as reset;
 #[cfg(feature = "retry")]
 pub use seawall_retry as retry;
 #[cfg(feature = "shed")]

@@ -1,0 +1,1 @@
+//! Injects seeded latency, errors and aborted bodies, as a tower layer.

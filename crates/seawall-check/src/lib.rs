@@ -1,0 +1,1 @@
+//! Refuses invalid requests before anything expensive runs, as a tower layer.

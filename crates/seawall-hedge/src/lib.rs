@@ -1,0 +1,1 @@
+//! Sends a slow call a second time, within a budget, as a tower layer.

@@ -1,0 +1,1 @@
+//! Rebuilds a connection that has become erratic, as a tower layer.
