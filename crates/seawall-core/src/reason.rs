@@ -75,6 +75,7 @@ impl Reason {
             RateLimited => Reason::RateLimited,
             BulkheadFull | Shed | Throttled | Deferred | NotQueued => Reason::Shed,
             SwitchedOff => Reason::SwitchedOff,
+            Injected => Reason::Failure,
         })
     }
 }

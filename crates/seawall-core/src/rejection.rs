@@ -30,6 +30,8 @@ pub enum RejectionKind {
     BreakerOpen,
     /// A guard found a dependency down.
     DependencyDown,
+    /// Fault injection failed the call, as if the dependency had.
+    Injected,
     /// An attempt's response did not begin in time.
     Timeout,
     /// The dependency stopped sending or reading a body.
@@ -59,6 +61,7 @@ impl RejectionKind {
             Self::SwitchedOff => "this is switched off for now",
             Self::BreakerOpen => "calls are paused after repeated failures",
             Self::DependencyDown => "a required dependency is down",
+            Self::Injected => "a fault was injected",
             Self::Timeout => "no response came in time",
             Self::Stalled => "the transfer stalled",
             Self::UploadStalled => "the request body stopped arriving",
@@ -165,6 +168,7 @@ impl Rejection {
         match self.kind {
             RejectionKind::Deadline if self.blamed => Verdict::failure(FailureKind::Timeout),
             RejectionKind::Deadline => Verdict::cancelled(),
+            RejectionKind::Injected => Verdict::failure(FailureKind::Unavailable).transient(),
             _ if self.blamed => Verdict::failure(FailureKind::Timeout).transient(),
             _ if self.sent => Verdict::ignored(),
             _ => Verdict::ignored().unsent(),

@@ -67,6 +67,12 @@ impl<A: Follower, B: Follower> Follower for Permits<A, B> {
         inner.flatten().or(outer.flatten())
     }
 
+    #[inline]
+    fn last_frame(&mut self) -> Option<Cut> {
+        let [inner, outer] = each!(self, |permit| permit.last_frame());
+        inner.flatten().or(outer.flatten())
+    }
+
     #[inline(always)]
     fn end(&mut self, verdict: impl Fn() -> Verdict) {
         each!(self, |permit| permit.end(&verdict));
@@ -108,13 +114,22 @@ where
                 Waits::Inner(outer, wait) => {
                     if let Some(outer) = outer {
                         let turn = Turn::begin();
-                        turn::note_queued();
+                        if wait.is_queue() {
+                            turn::note_queued();
+                        }
                         outer.polled(&turn, true);
                     }
                     let inner = ready!(wait.poll_wait(request, cx))?;
                     return Poll::Ready(Ok(Permits::of(outer.take(), inner)));
                 }
             }
+        }
+    }
+
+    fn is_queue(&self) -> bool {
+        match self {
+            Waits::Outer(wait, _) => wait.is_queue(),
+            Waits::Inner(_, wait) => wait.is_queue(),
         }
     }
 }
@@ -150,5 +165,9 @@ impl<Req, W: Wait<Req>> Wait<Req> for Box<W> {
         cx: &mut Context<'_>,
     ) -> Poll<Result<Option<W::Permit>, Rejection>> {
         (**self).poll_wait(request, cx)
+    }
+
+    fn is_queue(&self) -> bool {
+        (**self).is_queue()
     }
 }

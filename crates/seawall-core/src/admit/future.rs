@@ -19,6 +19,11 @@ pub trait Hold<F, G> {
         permit: &mut Option<G>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<F, Rejection>>;
+
+    /// See [`Wait::is_queue`].
+    fn is_queue(&self) -> bool {
+        true
+    }
 }
 
 /// A request in a policy's queue, and the service that it is for.
@@ -43,6 +48,10 @@ where
         }
         let (mut service, request) = self.call.take().expect("polled after completion");
         Poll::Ready(Ok(Dispatch::start(&mut service, request)))
+    }
+
+    fn is_queue(&self) -> bool {
+        self.wait.is_queue()
     }
 }
 
@@ -108,7 +117,9 @@ where
         let mut this = self.project();
         if let Some(wait) = this.wait {
             let Poll::Ready(started) = wait.poll_start(this.permit, cx) else {
-                turn::note_queued();
+                if wait.is_queue() {
+                    turn::note_queued();
+                }
                 return Poll::Pending;
             };
             *this.wait = None;

@@ -77,6 +77,11 @@ pub trait Wait<Req> {
         request: &Req,
         cx: &mut Context<'_>,
     ) -> Poll<Result<Option<Self::Permit>, Rejection>>;
+
+    /// Whether the wait is our own doing. If not, outer layers take it for the dependency's latency.
+    fn is_queue(&self) -> bool {
+        true
+    }
 }
 
 /// The [`Policy::Wait`] of a policy that has no queue.

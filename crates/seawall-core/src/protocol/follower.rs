@@ -44,6 +44,12 @@ pub trait Follower: Unpin {
         None
     }
 
+    /// The body is about to give its last frame, or to end without one.
+    #[inline]
+    fn last_frame(&mut self) -> Option<Cut> {
+        None
+    }
+
     /// The body failed with `error`. Returns the error for the reader and the outer layers.
     fn explain(&mut self, error: BoxError) -> BoxError {
         error

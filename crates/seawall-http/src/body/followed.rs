@@ -103,10 +103,13 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
                     None => poll,
                 };
             }
-            Poll::Ready(Some(Ok(frame))) => {
-                follower.end(|| final_verdict(grpc, frame.trailers_ref()))
+            Poll::Ready(last @ (Some(Ok(_)) | None)) => {
+                if let Some(cut) = follower.last_frame() {
+                    return Poll::Ready(Some(Err(self.cut(cut))));
+                }
+                let trailers = || last.as_ref()?.as_ref().ok()?.trailers_ref();
+                follower.end(|| final_verdict(grpc, trailers()))
             }
-            Poll::Ready(None) => follower.end(|| final_verdict(grpc, None)),
             Poll::Ready(Some(Err(error))) => {
                 follower.end(|| error_verdict(this.http, error));
             }
