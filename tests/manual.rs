@@ -20,6 +20,7 @@ pages! {
     clients = "../docs/clients.md",
     health = "../docs/health.md",
     overload = "../docs/overload.md",
+    probes = "../docs/probes.md",
     rate_limits = "../docs/rate-limits.md",
     rules = "../docs/rules.md",
     write_behind = "../docs/write-behind.md",

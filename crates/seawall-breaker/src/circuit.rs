@@ -128,6 +128,17 @@ impl Circuit {
         }
     }
 
+    pub(crate) fn close_if_due(&self) -> bool {
+        let now = Tick::now();
+        self.update(self.locked.lock(), now, |machine| {
+            let state = machine.state(now);
+            if state == BreakerState::HalfOpen {
+                machine.recover(now);
+            }
+            state != BreakerState::Open
+        })
+    }
+
     pub(crate) fn force(&self, state: BreakerState) {
         let now = Tick::now();
         self.update(self.locked.lock(), now, |machine| machine.force(state, now));

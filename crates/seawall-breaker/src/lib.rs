@@ -79,6 +79,17 @@ impl Breaker {
         self.0.state()
     }
 
+    /// Whether failures have opened it, and no trial has closed it since.
+    #[inline]
+    pub fn is_tripped(&self) -> bool {
+        self.0.shut_until().is_some_and(|until| until != Tick::NEVER) && !self.0.meter.observes()
+    }
+
+    /// Closes it as good trials would, if they are due. Returns false if they are not yet.
+    pub fn close_if_due(&self) -> bool {
+        self.0.close_if_due()
+    }
+
     /// Rejects every call until [`reset`](Self::reset).
     pub fn force_open(&self) {
         self.0.force(BreakerState::ForcedOpen);

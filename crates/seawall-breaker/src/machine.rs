@@ -151,8 +151,7 @@ impl Machine {
                     Outcome::Success if !slow => {
                         trip.passed += 1;
                         if trip.passed >= self.settings.trials {
-                            self.enter(Phase::Closed, now);
-                            self.relapse_before = now + self.settings.window;
+                            self.recover(now);
                         }
                         None
                     }
@@ -162,6 +161,11 @@ impl Machine {
             }
         };
         reason.map(|reason| self.open(reason, by_overload, now)).is_some()
+    }
+
+    pub(crate) fn recover(&mut self, now: Tick) {
+        self.enter(Phase::Closed, now);
+        self.relapse_before = now + self.settings.window;
     }
 
     pub(crate) fn force(&mut self, state: BreakerState, now: Tick) {

@@ -23,6 +23,7 @@
 #![forbid(unsafe_code)]
 
 pub mod body;
+pub mod checks;
 mod classify;
 mod client_ip;
 mod deadline;

@@ -1,1 +1,145 @@
-//! Finds out in the background when a dependency is back, and ramps traffic up.
+//! A health check that finds out when a dependency is back, so that no user's call has to.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+//! use seawall_breaker::Breaker;
+//! use seawall_core::{BoxError, Plain, Resource};
+//! use seawall_probe::Probe;
+//! use tower::{Service, ServiceBuilder};
+//!
+//! # async fn ping() -> std::io::Result<()> { Ok(()) }
+//! let database = Resource::from("database");
+//! let breaker = Breaker::new(&database, Default::default())?;
+//! let probe = Probe::new(&database, Default::default(), Some(breaker.clone()))?;
+//! let _probing = probe.start(ping);
+//!
+//! let mut service = ServiceBuilder::new()
+//!     .layer(probe.layer())
+//!     .layer(breaker.layer(Plain::new()))
+//!     .service_fn(async |id: u32| Ok::<_, BoxError>(id));
+//! assert_eq!(service.call(7).await?, 7);
+//! # Ok(()) }
+//! ```
+//!
+//! The layer goes just outside the breaker. It keeps calls from becoming the breaker's trials, and
+//! lets traffic back gradually. Until a check is started, and after it is dropped, it does nothing.
+#![forbid(unsafe_code)]
+
+mod checking;
+mod settings;
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use seawall_breaker::Breaker;
+use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy};
+use seawall_core::meter::Meter;
+use seawall_core::shared::Shared;
+use seawall_core::time::Tick;
+use seawall_core::{Plain, RejectionKind, Resource, SettingError, shareable};
+
+pub use checking::Probing;
+pub use settings::ProbeSettings;
+
+/// The share of calls that a ramp begins with.
+const FIRST_SHARE: f64 = 0.1;
+/// Calls this far apart are no load, so a ramp refuses none of them.
+const QUIET_GAP: Duration = Duration::from_millis(100);
+
+/// The layer of a [`Probe`]. It fits any protocol, as it reads no response.
+pub type ProbeLayer = AdmitLayer<Probe, Plain>;
+
+/// The probing of one dependency. Clones, and all layers made from them, share it.
+#[derive(Clone, Debug)]
+pub struct Probe(Shared<State>);
+
+#[derive(Debug)]
+struct State {
+    settings: ProbeSettings,
+    breaker: Option<Breaker>,
+    meter: Meter,
+    /// How many checks are running, and how many of them find the dependency down.
+    checks: AtomicU32,
+    down: AtomicU32,
+    /// Zero unless traffic is ramping up.
+    ramp_ends: AtomicU64,
+    last_admitted: AtomicU64,
+}
+
+shareable!(State);
+
+impl Probe {
+    /// A probe that reports as `resource`, and takes over the trials of `breaker`.
+    pub fn new(
+        resource: impl Into<Resource>,
+        settings: ProbeSettings,
+        breaker: Option<Breaker>,
+    ) -> Result<Probe, SettingError> {
+        settings.validate()?;
+        let meter = Meter::new(&resource.into(), "probe").observe_only(settings.observe_only);
+        let (checks, down, ramp_ends, last_admitted) = Default::default();
+        Ok(Probe(Shared::new(State {
+            settings,
+            breaker,
+            meter,
+            checks,
+            down,
+            ramp_ends,
+            last_admitted,
+        })))
+    }
+
+    /// The layer.
+    pub fn layer(&self) -> ProbeLayer {
+        AdmitLayer::new(self.clone(), Plain::new())
+    }
+}
+
+impl State {
+    #[inline]
+    fn is_tripped(&self) -> bool {
+        self.breaker.as_ref().is_some_and(Breaker::is_tripped)
+    }
+
+    #[inline]
+    fn refusal(&self) -> Option<RejectionKind> {
+        if self.checks.load(Relaxed) == 0 {
+            None
+        } else if self.is_tripped() {
+            Some(RejectionKind::BreakerOpen)
+        } else if self.down.load(Relaxed) != 0 {
+            Some(RejectionKind::DependencyDown)
+        } else {
+            let ends = self.ramp_ends.load(Relaxed);
+            (ends != 0 && !self.ramp_admits(Tick(ends))).then_some(RejectionKind::Throttled)
+        }
+    }
+
+    #[cold]
+    fn ramp_admits(&self, ends: Tick) -> bool {
+        let now = Tick::now();
+        if ends <= now {
+            let _ = self.ramp_ends.compare_exchange(ends.0, 0, Relaxed, Relaxed);
+            return true;
+        }
+        let withheld = (1.0 - FIRST_SHARE) * ends.since(now).div_duration_f64(self.settings.ramp);
+        let admits = Tick(self.last_admitted.load(Relaxed)) + QUIET_GAP <= now
+            || fastrand::f64() >= withheld;
+        if admits {
+            self.last_admitted.store(now.0, Relaxed);
+        }
+        admits
+    }
+}
+
+impl<Req> Policy<Req> for Probe {
+    type Permit = ();
+    type Wait = NoWait<()>;
+
+    #[inline]
+    fn admit(&self, _: &Req) -> Admission<(), NoWait<()>> {
+        let Some(kind) = self.0.refusal() else { return Admission::Go(None) };
+        let State { meter, settings, .. } = &*self.0;
+        Admission::refuse(meter, meter.rejection(kind).with_retry_after(settings.interval))
+    }
+}
