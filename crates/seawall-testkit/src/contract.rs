@@ -12,6 +12,7 @@ use crate::{Ask, Mock, ms, poll_once, rejected_as, secs, started};
 pub struct Contract<F> {
     build: F,
     exhausted_by: Option<(u32, Ask)>,
+    spawns: bool,
 }
 
 struct Bench<L> {
@@ -49,12 +50,24 @@ where
     /// `build` makes the layer afresh for each check. It must let 400 calls through, one after
     /// another with a second between them.
     pub fn of(build: F) -> Self {
-        Contract { build, exhausted_by: None }
+        Contract { build, exhausted_by: None, spawns: false }
     }
 
     /// Says that after `count` requests like `ask`, the layer rejects the next at once.
     pub fn exhausted_by(self, count: u32, ask: Ask) -> Self {
         Contract { exhausted_by: Some((count, ask)), ..self }
+    }
+
+    /// Says that the layer makes each call in a task, which starts and stops a moment after its
+    /// caller does.
+    pub fn spawning(self) -> Self {
+        Contract { spawns: true, ..self }
+    }
+
+    async fn let_tasks_run(&self) {
+        if self.spawns {
+            tokio::time::sleep(ms(1)).await;
+        }
     }
 
     /// Runs every check.
@@ -128,7 +141,11 @@ where
                 if polled {
                     calls.retain_mut(|call| poll_once(call).is_pending());
                 }
+                if polled {
+                    self.let_tasks_run().await;
+                }
                 drop(calls);
+                self.let_tasks_run().await;
                 bench.assert_holds_nothing("after calls were dropped");
                 tokio::time::sleep(secs(5)).await;
             }
@@ -154,6 +171,7 @@ where
             let mut call = Box::pin(bench.service().call(ask));
             held.extend(poll_once(&mut call).is_pending().then_some(call));
         }
+        self.let_tasks_run().await;
         bench.mock.set_ready(false);
         let polls = bench.mock.readiness_polls();
         for mut service in [bench.service(), bench.service().clone()] {

@@ -1,0 +1,168 @@
+//! The caller's side of one piece of work: it waits for a slot, and then for the result.
+
+use std::future::Future;
+use std::mem;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use seawall_core::context::{CallContext, Expiry};
+use seawall_core::gate::{Joined, Place, Waiter};
+use seawall_core::meter::Event;
+use seawall_core::time::{Tick, Timer};
+use seawall_core::{BoxError, Rejection, RejectionKind, turn};
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+
+use crate::lane::{Lane, Slot};
+
+type Start<T> = Box<dyn FnOnce(&Handle, Slot) -> JoinHandle<T> + Send>;
+
+enum Stage<T> {
+    Queued(Waiter, Start<T>),
+    Running(JoinHandle<T>),
+    Refused(Rejection),
+    Over,
+}
+
+pub(crate) struct Call<T> {
+    lane: Arc<Lane>,
+    stage: Stage<T>,
+    /// When the caller first had to wait for the work itself.
+    began: Tick,
+    /// Set once a stage that only observes has counted the call as late.
+    is_excused: bool,
+    timer: Timer,
+}
+
+impl<T> Call<T> {
+    /// Has `start` spawn the work now or once there is a slot, unless the call is refused.
+    pub(crate) fn new(
+        lane: &Arc<Lane>,
+        start: impl FnOnce(&Handle, Slot) -> JoinHandle<T> + Send + 'static,
+    ) -> Call<T> {
+        let Lane { gate, limits, meter, .. } = &**lane;
+        let expiry = CallContext::current().expiry;
+        let is_late = expiry.is_set() && expiry.at <= Tick::now() && !meter.observes();
+        let may_wait = !limits.wait.is_zero() && !meter.observes();
+        let capacity = if may_wait { limits.queue } else { 0 };
+        let stage = if is_late {
+            refuse(lane, RejectionKind::Deadline, start)
+        } else if gate.try_enter() {
+            run(lane, true, start)
+        } else {
+            match gate.join(Place { capacity, ..Place::default() }) {
+                Joined::Entered => run(lane, true, start),
+                Joined::Queued(ticket) => {
+                    meter.count(Event::Queued);
+                    Stage::Queued(Waiter::new(ticket, Tick::now() + limits.wait), Box::new(start))
+                }
+                Joined::Full => refuse(lane, RejectionKind::BulkheadFull, start),
+            }
+        };
+        let (began, timer) = (Tick::ZERO, Timer::default());
+        Call { lane: lane.clone(), stage, began, is_excused: false, timer }
+    }
+
+    /// Gives up the place in the queue, or cancels the work as far as that can be done.
+    fn abandon(&mut self) {
+        match mem::replace(&mut self.stage, Stage::Over) {
+            Stage::Queued(mut waiter, _) => waiter.abandon(&self.lane.gate),
+            Stage::Running(task) => task.abort(),
+            Stage::Refused(_) | Stage::Over => {}
+        }
+    }
+
+    /// Is ready once the timeout or the caller's deadline has passed.
+    fn poll_late(&mut self, cx: &mut Context<'_>) -> Poll<BoxError> {
+        let is_running = matches!(self.stage, Stage::Running(_));
+        let deadline = CallContext::current().expiry;
+        let timeout = self.lane.limits.timeout.filter(|_| is_running);
+        if is_running && self.began == Tick::ZERO && (timeout.is_some() || deadline.is_set()) {
+            self.began = Tick::now();
+        }
+        let own = timeout.map_or(Expiry::NONE, |timeout| Expiry::own(self.began, timeout));
+        if self.is_excused {
+            return Poll::Pending;
+        }
+        ready!(self.timer.poll_at(own.at.min(deadline.at), cx));
+        let meter = &self.lane.meter;
+        let rejection = match own.at <= deadline.at {
+            true => meter.rejection(RejectionKind::Timeout),
+            false => meter
+                .rejection(RejectionKind::Deadline)
+                .with_blame(is_running && self.began < deadline.blames_before),
+        };
+        let Some(rejection) = meter.enforce(rejection.with_sent(is_running)) else {
+            self.is_excused = true;
+            return Poll::Pending;
+        };
+        self.abandon();
+        Poll::Ready(rejection.into())
+    }
+}
+
+fn run<T>(
+    lane: &Arc<Lane>,
+    is_counted: bool,
+    start: impl FnOnce(&Handle, Slot) -> JoinHandle<T>,
+) -> Stage<T> {
+    let slot = Slot { lane: lane.clone(), is_counted };
+    lane.meter.count(Event::Admitted);
+    Stage::Running(start(&lane.threads.handle, slot))
+}
+
+#[cold]
+fn refuse<T>(
+    lane: &Arc<Lane>,
+    kind: RejectionKind,
+    start: impl FnOnce(&Handle, Slot) -> JoinHandle<T>,
+) -> Stage<T> {
+    let rejection = lane.meter.enforce(lane.meter.rejection(kind));
+    rejection.map_or_else(|| run(lane, false, start), Stage::Refused)
+}
+
+impl<T> Future for Call<T> {
+    type Output = Result<T, BoxError>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.get_mut();
+        if matches!(this.stage, Stage::Queued(..)) {
+            turn::note_queued();
+            // First, so that work whose caller is out of time never starts.
+            if let Poll::Ready(error) = this.poll_late(cx) {
+                return Poll::Ready(Err(error));
+            }
+        }
+        if let Stage::Queued(waiter, _) = &mut this.stage {
+            let entered = ready!(waiter.poll(&this.lane.gate, cx));
+            if let Stage::Queued(mut waiter, start) = mem::replace(&mut this.stage, Stage::Over) {
+                waiter.abandon(&this.lane.gate);
+                this.stage = match entered {
+                    true => run(&this.lane, true, start),
+                    false => refuse(&this.lane, RejectionKind::BulkheadFull, start),
+                };
+            }
+            turn::note_dispatched();
+        }
+        let task = match &mut this.stage {
+            Stage::Running(task) => task,
+            Stage::Refused(rejection) => return Poll::Ready(Err(rejection.clone().into())),
+            Stage::Queued(..) | Stage::Over => panic!("polled after completion"),
+        };
+        let Poll::Ready(joined) = Pin::new(task).poll(cx) else {
+            return this.poll_late(cx).map(Err);
+        };
+        this.stage = Stage::Over;
+        Poll::Ready(joined.map_err(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(runtime_is_gone) => runtime_is_gone.into(),
+        }))
+    }
+}
+
+impl<T> Drop for Call<T> {
+    fn drop(&mut self) {
+        self.abandon();
+    }
+}
