@@ -9,7 +9,6 @@ mod functions;
 mod grpc;
 mod health;
 mod hosts;
-mod isolation;
 mod kills;
 mod ledger;
 mod odd_traffic;
