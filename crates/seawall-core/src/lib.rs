@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod admit;
+pub mod budget;
 pub mod context;
 pub mod degraded;
 pub mod dispatch;
@@ -14,6 +15,7 @@ pub mod gate;
 mod health;
 pub mod key;
 pub mod key_map;
+pub mod latency;
 pub mod meter;
 mod network;
 mod path;

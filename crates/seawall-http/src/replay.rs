@@ -70,6 +70,13 @@ where
         }
     }
 
+    fn can_overlap(&self, kept: &Self::Kept) -> bool {
+        match &kept.body {
+            KeptBody::Copy(_) => true,
+            KeptBody::Stream(recording) => recording.is_whole(),
+        }
+    }
+
     fn again(&self, kept: &mut Self::Kept, previous: u32) -> Option<Request<B>> {
         let body = match &mut kept.body {
             KeptBody::Copy(body) => body.try_clone(),

@@ -27,7 +27,6 @@
 
 #![forbid(unsafe_code)]
 
-mod budget;
 mod future;
 mod service;
 mod settings;

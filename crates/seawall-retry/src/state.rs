@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use seawall_core::budget::Budget;
 use seawall_core::meter::{Event, Meter};
 use seawall_core::time::Tick;
 use seawall_core::{FailureKind, Outcome, Resource, Verdict, shareable};
 
 use crate::RetrySettings;
-use crate::budget::Budget;
 
 #[derive(Debug)]
 pub(crate) struct State {

@@ -154,6 +154,10 @@ impl<Req: Repeat, Res, R: Classify<Res>, E: Classify<dyn Error>> Replay<Req, Res
         request.repeat()
     }
 
+    fn can_overlap(&self, _: &Req) -> bool {
+        true
+    }
+
     fn again(&self, kept: &mut Req, _: u32) -> Option<Req> {
         kept.repeat()
     }

@@ -102,6 +102,12 @@ pub trait Replay<Req, Res>: Protocol<Res> {
         true
     }
 
+    /// Whether [`again`](Self::again) would succeed now, and leave unharmed an earlier attempt that
+    /// is still running. A hedge needs that.
+    fn can_overlap(&self, _kept: &Self::Kept) -> bool {
+        false
+    }
+
     /// The request again, after `previous` attempts, unless its body can no longer be replayed.
     fn again(&self, kept: &mut Self::Kept, previous: u32) -> Option<Req>;
 

@@ -90,6 +90,11 @@ impl<B: RequestBody> Tape<B> {
         }
     }
 
+    /// Whether all of the body is kept, so that any number of readers can have it at once.
+    fn is_whole(&self) -> bool {
+        self.ended && self.room.is_some()
+    }
+
     /// A reader that is still at it must be stoppable, or it would hang or send half a body.
     fn can_replay(&self) -> bool {
         self.room.is_some()
@@ -142,6 +147,10 @@ impl<B: RequestBody> Recording<B> {
         self.0.lock().can_replay()
     }
 
+    pub(crate) fn is_whole(&self) -> bool {
+        self.0.lock().is_whole()
+    }
+
     /// The whole body again. An earlier attempt that is still sending it gets an error.
     pub(crate) fn replay(&self) -> Option<B> {
         let mut tape = self.0.lock();
@@ -167,7 +176,7 @@ pub struct Relay<B: RequestBody> {
 
 impl<B: RequestBody> Relay<B> {
     fn is_superseded(&self, tape: &Tape<B>) -> bool {
-        self.number != tape.latest_reader && !(tape.ended && tape.room.is_some())
+        self.number != tape.latest_reader && !tape.is_whole()
     }
 }
 

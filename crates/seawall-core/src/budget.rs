@@ -1,14 +1,14 @@
-//! How many retries the recent successes have paid for.
+//! How many retries or hedges the recent successes have paid for.
 
-use seawall_core::time::Tick;
+use crate::time::Tick;
 
 /// How fast earnings above the reserve fade, in seconds. It is short, so that a blip on a busy
 /// client is covered, but an outage does not begin with a burst of saved-up retries.
 const MEMORY: f64 = 0.5;
 
-/// Successes only bump a counter. Their earnings are worked out here, when a retry is wanted.
+/// Successes only bump a counter. Their earnings are worked out here, when an attempt is wanted.
 #[derive(Debug)]
-pub(crate) struct Budget {
+pub struct Budget {
     ratio: f64,
     full_reserve: f64,
     reserve: f64,
@@ -18,13 +18,20 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub(crate) fn new(ratio: f64, reserve: u32, now: Tick) -> Budget {
+    /// Each success earns `ratio` of an attempt. It starts with `reserve`, and can save that up.
+    pub fn new(ratio: f64, reserve: u32, now: Tick) -> Budget {
         let reserve = f64::from(reserve);
         Budget { ratio, full_reserve: reserve, reserve, recent: 0.0, successes: 0, settled: now }
     }
 
-    /// Pays for one retry, given how many `successes` there have ever been.
-    pub(crate) fn withdraw(&mut self, successes: u64, now: Tick) -> bool {
+    /// The same budget, with its reserve yet to be earned.
+    #[must_use]
+    pub fn spent(self) -> Budget {
+        Budget { reserve: 0.0, ..self }
+    }
+
+    /// Pays for one attempt, given how many `successes` there have ever been.
+    pub fn withdraw(&mut self, successes: u64, now: Tick) -> bool {
         let earned = successes.saturating_sub(self.successes) as f64 * self.ratio;
         let age = now.since(self.settled).as_secs_f64() / MEMORY;
         (self.successes, self.settled) = (successes.max(self.successes), now.max(self.settled));
