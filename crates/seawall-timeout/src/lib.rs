@@ -19,6 +19,7 @@
 //! ```
 //!
 //! A [`Timeout`] bounds waiting, and never cuts a transfer that is moving. It goes inside a retry.
+//! With [`AdaptiveSettings`], it finds its own limit from recent latency.
 //! A [`Deadline`] bounds the whole call with its body, and travels: it is read from the request,
 //! inherited by the calls inside it, and stamped on each of their attempts by their `Timeout`.
 //! It goes outside a retry.
@@ -28,5 +29,5 @@
 pub mod attempt;
 pub mod deadline;
 
-pub use attempt::{Timeout, TimeoutLayer, TimeoutSettings};
+pub use attempt::{AdaptiveSettings, AttemptLimit, Timeout, TimeoutLayer, TimeoutSettings};
 pub use deadline::{Deadline, DeadlineLayer, DeadlineSettings};

@@ -1,6 +1,7 @@
 use std::future::Future;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use pin_project_lite::pin_project;
 use seawall_core::context::{self, Expiry};
@@ -8,7 +9,7 @@ use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::{Protocol, Upload, UploadState};
 use seawall_core::time::{Tick, Timer};
 use seawall_core::turn::{self, Turn};
-use seawall_core::{BoxError, CallerFault, RejectionKind};
+use seawall_core::{BoxError, CallerFault, Outcome, RejectionKind};
 use tower_service::Service;
 
 use super::state::Review;
@@ -50,6 +51,7 @@ pin_project! {
         began: Tick,
         // Zero until the first wait.
         due: Tick,
+        limit: Duration,
         // How much of the wait the upload explains.
         excused_until: Tick,
         upload: Watched<U>,
@@ -70,6 +72,7 @@ impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
             timer: Timer::default(),
             began: turn::take_call_time(),
             due: Tick::ZERO,
+            limit: Duration::MAX,
             excused_until: Tick::ZERO,
             upload: Watched(upload),
             timeout: Some(timeout),
@@ -84,7 +87,8 @@ impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
         let this = self.project();
         let state = &this.timeout.as_ref()?.0;
         let upload = this.upload.0.as_ref().map(U::progress).unwrap_or_default();
-        let kind = match state.review(*this.began, upload, Tick::now().max(*this.due)) {
+        let kind = match state.review(*this.began, *this.limit, upload, Tick::now().max(*this.due))
+        {
             Review::Overdue(kind) => kind,
             Review::Extend { start, due } => {
                 (*this.excused_until, *this.due) = (start, due);
@@ -94,9 +98,12 @@ impl<S, Req, F, P, U: Upload> ResponseFuture<S, Req, F, P, U> {
         *this.due = Tick::NEVER;
         let rejection = state.meter.rejection(kind).with_sent(this.call.is_sent());
         let rejection = state.meter.enforce(rejection)?;
+        if let (RejectionKind::Timeout, Some(adaptive)) = (kind, &state.adaptive) {
+            adaptive.timed_out(*this.limit);
+        }
         let expiry = match kind {
             RejectionKind::UploadStalled => Expiry::NONE,
-            _ => Expiry::own(*this.began, state.attempt),
+            _ => Expiry::own(*this.began, *this.limit),
         };
         context::cut(expiry, || this.call.cancel());
         *this.upload = Watched(None);
@@ -121,6 +128,18 @@ where
             if this.upload.0.is_some() {
                 turn::note_upload(this.upload.excuses_until());
             }
+            if let Some(adaptive) = this.timeout.as_ref().and_then(|it| it.0.adaptive.as_ref())
+                && *this.due != Tick::ZERO
+            {
+                let verdict = match &result {
+                    Ok(response) => this.protocol.classify(response),
+                    Err(error) => this.protocol.classify_error(&**error),
+                };
+                // Failures are often quick, and would shorten the limit for the calls that work.
+                if verdict.outcome == Outcome::Success {
+                    adaptive.answered(this.upload.excuses_until().max(*this.began));
+                }
+            }
             let upload = this.upload.0.take();
             return Poll::Ready(match result {
                 Ok(response) => {
@@ -136,7 +155,8 @@ where
         turn::note_dispatched();
         if let (Tick::ZERO, Some(timeout)) = (*this.due, this.timeout) {
             *this.began = turn.start(*this.began);
-            *this.due = *this.began + timeout.0.patience(this.upload.0.is_some());
+            *this.limit = timeout.0.attempt();
+            *this.due = *this.began + timeout.0.patience(*this.limit, this.upload.0.is_some());
         }
         loop {
             let this = self.as_mut().project();

@@ -1,6 +1,8 @@
 //! The limits on one attempt: the wait for its response head, and a stalled body.
 
+mod adaptive;
 mod future;
+mod limit;
 mod service;
 mod stall;
 mod state;
@@ -10,7 +12,9 @@ use std::time::Duration;
 use seawall_core::shared::Shared;
 use seawall_core::{Resource, SettingError, Tuned, settings};
 
+pub use adaptive::AdaptiveSettings;
 pub use future::ResponseFuture;
+pub use limit::AttemptLimit;
 pub use service::{TimeoutLayer, TimeoutService};
 pub use stall::StallWatch;
 use state::State;
@@ -20,7 +24,7 @@ settings! {
     pub struct TimeoutSettings {
         /// How long to wait for the response head, from the end of the upload. The default is
         /// 10 s, plus time for a large body to leave the transport's buffers.
-        attempt: Tuned<Duration> = Tuned::Default,
+        attempt: AttemptLimit = AttemptLimit::Default,
         /// How long a body may make no progress. The default is 60 s, and spares open-ended
         /// streams. A value that is set applies to those too.
         stall: Tuned<Duration> = Tuned::Default,
@@ -37,7 +41,10 @@ impl TimeoutSettings {
 
     /// Checks that the settings can work.
     pub fn validate(&self) -> Result<(), SettingError> {
-        SettingError::positive(self.attempt.set(), "attempt")?;
+        match &self.attempt {
+            AttemptLimit::Adaptive(it) => it.validate().map_err(|error| error.within("attempt"))?,
+            limit => SettingError::positive(limit.longest(), "attempt")?,
+        }
         SettingError::positive(self.stall.set(), "stall")
     }
 }
@@ -54,6 +61,11 @@ impl Timeout {
     ) -> Result<Timeout, SettingError> {
         settings.validate()?;
         Ok(Timeout(Shared::new(State::new(&resource.into(), settings))))
+    }
+
+    /// The limit of an attempt that began now, unless there is none.
+    pub fn limit(&self) -> Option<Duration> {
+        Some(self.0.attempt()).filter(|&limit| limit != Duration::MAX)
     }
 
     /// The layer, for services that speak `protocol`.

@@ -1,13 +1,15 @@
 //! Decides whether an attempt that has no response yet is overdue.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use seawall_core::meter::Meter;
+use seawall_core::meter::{Gauge, Meter};
 use seawall_core::protocol::{Progress, UploadState};
 use seawall_core::time::Tick;
 use seawall_core::{RejectionKind, Resource, Tuned, shareable};
 
-use super::TimeoutSettings;
+use super::adaptive::Adaptive;
+use super::{AttemptLimit, TimeoutSettings};
 
 /// The slowest link, in bytes a second, on which the default spares an upload that we cannot see.
 const SLOWEST_LINK: u64 = 16 * 1024;
@@ -17,7 +19,8 @@ const SMALL_BODY: u64 = 64 * 1024;
 #[derive(Debug)]
 pub(super) struct State {
     /// `Duration::MAX` when off.
-    pub(super) attempt: Duration,
+    longest: Duration,
+    pub(super) adaptive: Option<Arc<Adaptive>>,
     settings: TimeoutSettings,
     pub(super) meter: Meter,
 }
@@ -36,9 +39,24 @@ pub(super) enum Review {
 
 impl State {
     pub(super) fn new(resource: &Resource, settings: TimeoutSettings) -> State {
-        let attempt = settings.attempt.or(TimeoutSettings::DEFAULT_ATTEMPT);
-        let meter = Meter::new(resource, "timeout").observe_only(settings.observe_only);
-        State { attempt: attempt.unwrap_or(Duration::MAX), settings, meter }
+        let adaptive = match &settings.attempt {
+            AttemptLimit::Adaptive(settings) => Some(Arc::new(Adaptive::new(settings))),
+            _ => None,
+        };
+        let gauge = adaptive.clone().map(|adaptive| {
+            ("timeout_seconds", Box::new(move || adaptive.limit().as_secs_f64()) as Gauge)
+        });
+        let meter = Meter::with_gauges(resource, "timeout", gauge.into_iter().collect())
+            .observe_only(settings.observe_only);
+        let longest = settings.attempt.longest().unwrap_or(Duration::MAX);
+        State { longest, adaptive, settings, meter }
+    }
+
+    /// The limit of an attempt that begins now. It keeps that, so that the first timeouts of a hang
+    /// do not put off the rest.
+    #[inline]
+    pub(super) fn attempt(&self) -> Duration {
+        self.adaptive.as_ref().map_or(self.longest, |adaptive| adaptive.limit())
     }
 
     #[inline]
@@ -49,12 +67,18 @@ impl State {
 
     /// How long an attempt may go unreviewed.
     #[inline]
-    pub(super) fn patience(&self, upload: bool) -> Duration {
+    pub(super) fn patience(&self, limit: Duration, upload: bool) -> Duration {
         let stall = if upload { self.stall(false) } else { None };
-        stall.map_or(self.attempt, |stall| stall.min(self.attempt))
+        stall.map_or(limit, |stall| stall.min(limit))
     }
 
-    pub(super) fn review(&self, began: Tick, upload: Progress, now: Tick) -> Review {
+    pub(super) fn review(
+        &self,
+        began: Tick,
+        limit: Duration,
+        upload: Progress,
+        now: Tick,
+    ) -> Review {
         let moved = upload.at.max(began);
         let stall = self.stall(upload.open_ended).unwrap_or(Duration::MAX);
         let (start, due, kind) = match upload.state {
@@ -63,12 +87,18 @@ impl State {
                 let start = moved + draining(self.settings.stall, upload.unseen);
                 (start, start + self.stall(false).unwrap_or(Duration::MAX), RejectionKind::Stalled)
             }
-            UploadState::SourceFailed => {
-                (moved, moved + self.attempt, RejectionKind::UploadStalled)
-            }
+            UploadState::SourceFailed => (moved, moved + limit, RejectionKind::UploadStalled),
             UploadState::AtRest => {
-                let start = moved + draining(self.settings.attempt, upload.unseen);
-                (start, start + self.attempt, RejectionKind::Timeout)
+                let start = moved
+                    + match self.settings.attempt {
+                        AttemptLimit::Default => draining(Tuned::Default, upload.unseen),
+                        // A limit that was learnt from small requests leaves no time for a body.
+                        AttemptLimit::Adaptive(_) => {
+                            Duration::from_secs(upload.unseen / SLOWEST_LINK)
+                        }
+                        AttemptLimit::Off | AttemptLimit::Fixed(_) => Duration::ZERO,
+                    };
+                (start, start + limit, RejectionKind::Timeout)
             }
         };
         if due <= now {
@@ -77,7 +107,7 @@ impl State {
         // While the transport is not reading, its next read must find the wait still excused.
         let start =
             if upload.state == UploadState::AwaitingReader { start.max(now) } else { start };
-        Review::Extend { start, due: due.min(now + self.patience(true)) }
+        Review::Extend { start, due: due.min(now + self.patience(limit, true)) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Timeouts and deadlines on paused time. Bodies and headers are tested with the whole stacks.
 
+mod adaptive;
+
 use std::time::Duration;
 
 use seawall_core::meter::Event;

@@ -1,0 +1,108 @@
+//! The forms that the `attempt` setting takes.
+
+use std::time::Duration;
+
+use seawall_core::Tuned;
+use seawall_core::settings::IntoSetting;
+
+use super::{AdaptiveSettings, TimeoutSettings};
+
+/// How long an attempt waits for its response head. Builders also take a [`Duration`], a
+/// [`Tuned`] one, or [`AdaptiveSettings`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum AttemptLimit {
+    /// [`TimeoutSettings::DEFAULT_ATTEMPT`].
+    #[default]
+    Default,
+    /// No limit. In a rules file, `false`.
+    Off,
+    /// Always this long.
+    Fixed(Duration),
+    /// It follows recent latency. In a rules file, `"adaptive"` or a table.
+    Adaptive(AdaptiveSettings),
+}
+
+impl AttemptLimit {
+    /// The longest that it can be, unless it is off.
+    pub fn longest(&self) -> Option<Duration> {
+        match self {
+            AttemptLimit::Default => Some(TimeoutSettings::DEFAULT_ATTEMPT),
+            AttemptLimit::Off => None,
+            AttemptLimit::Fixed(limit) => Some(*limit),
+            AttemptLimit::Adaptive(adaptive) => Some(adaptive.ceiling),
+        }
+    }
+
+    /// The least that the user has asked an attempt to be given.
+    pub fn promised(&self) -> Option<Duration> {
+        match self {
+            AttemptLimit::Default | AttemptLimit::Off => None,
+            AttemptLimit::Fixed(limit) => Some(*limit),
+            AttemptLimit::Adaptive(adaptive) => Some(adaptive.floor),
+        }
+    }
+}
+
+impl IntoSetting<AttemptLimit> for Duration {
+    fn into_setting(self) -> AttemptLimit {
+        AttemptLimit::Fixed(self)
+    }
+}
+
+impl IntoSetting<AttemptLimit> for AdaptiveSettings {
+    fn into_setting(self) -> AttemptLimit {
+        AttemptLimit::Adaptive(self)
+    }
+}
+
+impl IntoSetting<AttemptLimit> for Tuned<Duration> {
+    fn into_setting(self) -> AttemptLimit {
+        match self {
+            Tuned::Default => AttemptLimit::Default,
+            Tuned::Off => AttemptLimit::Off,
+            Tuned::Set(limit) => AttemptLimit::Fixed(limit),
+        }
+    }
+}
+
+seawall_core::if_serde! {
+    use seawall_core::settings::read::serde::de::{self, value};
+    use seawall_core::settings::read::{Field, text};
+
+    const EXPECTED: &str = r#"a time with its unit, such as "250ms", or "adaptive""#;
+
+    fn parse(text: &str) -> Option<AttemptLimit> {
+        if text.eq_ignore_ascii_case("adaptive") {
+            return Some(AttemptLimit::Adaptive(AdaptiveSettings::default()));
+        }
+        Duration::read(value::StrDeserializer::<value::Error>::new(text)).ok().map(AttemptLimit::Fixed)
+    }
+
+    struct Written;
+
+    impl<'de> de::Visitor<'de> for Written {
+        type Value = AttemptLimit;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str(EXPECTED)
+        }
+
+        fn visit_bool<E: de::Error>(self, on: bool) -> Result<AttemptLimit, E> {
+            Ok(if on { AttemptLimit::Default } else { AttemptLimit::Off })
+        }
+
+        fn visit_str<E: de::Error>(self, written: &str) -> Result<AttemptLimit, E> {
+            text(value::StrDeserializer::new(written), EXPECTED, parse)
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<AttemptLimit, A::Error> {
+            Field::read(value::MapAccessDeserializer::new(map)).map(AttemptLimit::Adaptive)
+        }
+    }
+
+    impl Field for AttemptLimit {
+        fn read<'de, D: de::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+            input.deserialize_any(Written)
+        }
+    }
+}
