@@ -1,1 +1,122 @@
-//! To be written.
+//! Adaptive timeouts and hedging, as the rules turn them on.
+
+use std::cell::Cell;
+
+use seawall::breaker::BreakerState;
+use seawall::hedge::HedgeSettings;
+use seawall::timeout::AdaptiveSettings;
+use seawall::{ClientRules, Percent, Rules, TimeoutRules};
+use seawall_sim::Scenario;
+
+use crate::support::*;
+
+#[test]
+fn the_rules_say_what_the_builders_do() {
+    let tuned = AdaptiveSettings::default().percentile(Percent(99.9)).margin(2.0);
+    for (written, adaptive) in [
+        ("'adaptive'", AdaptiveSettings::default()),
+        (
+            "{ percentile = '99.9%', margin = 2, floor = '5ms', ceiling = '1s' }",
+            tuned.floor(ms(5)).ceiling(secs(1)),
+        ),
+    ] {
+        let text =
+            format!("[client.a]\ntimeout = {{ attempt = {written}, total = '2s' }}\nhedge = true");
+        let timeout = TimeoutRules::default().attempt(adaptive).total(secs(2));
+        let client = ClientRules::default().timeout(timeout).hedge(HedgeSettings::default());
+        assert_eq!(Rules::from_toml(&text).unwrap(), Rules::default().with_client("a", client));
+    }
+    for (written, expected) in [
+        ("timeout.attempt = 'adaptiv'", "or \"adaptive\""),
+        ("timeout.attempt.flor = '1s'", "unknown field `flor`"),
+        ("timeout.attempt.margin = 0.5", "client.a.timeout.attempt.margin: must be"),
+        ("timeout = { attempt.floor = '2s', total = '1s' }", "must not be longer than `total`"),
+        ("hedge.budget = '0%'", "client.a.hedge.budget: must be"),
+    ] {
+        let error = Seawall::from_toml(&format!("[client.a]\n{written}")).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_function_gets_the_limit_that_it_has_taught() {
+    let client = wall("client.it.timeout.attempt = 'adaptive'").client("it");
+    let query = async |time| {
+        sleep(time).await;
+        Ok::<_, BoxError>(())
+    };
+    for _ in 0..200 {
+        client.run(query(ms(10))).await.unwrap();
+    }
+    let (result, took) = timed(client.run(query(secs(5)))).await;
+    assert_eq!((rejection(result).kind(), took), (RejectionKind::Timeout, ms(50)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_an_idempotent_function_is_hedged() {
+    let client = wall("client.it.hedge = true").client("it");
+    let hangs = Cell::new(false);
+    let query = async || {
+        sleep(if hangs.take() { secs(5) } else { ms(10) }).await;
+        Ok::<_, BoxError>(())
+    };
+    for _ in 0..100 {
+        client.run_idempotent(query).await.unwrap();
+    }
+    hangs.set(true);
+    let ((result, report), took) =
+        timed(seawall::report(async { client.run_idempotent(query).await })).await;
+    assert_eq!((result.is_ok(), report.attempts, took), (true, 2, ms(21)));
+    hangs.set(true);
+    assert_eq!(timed(client.run(query())).await.1, secs(5));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_http_hedge_has_the_whole_body_and_its_loser_is_no_failure() {
+    let rules = "hedge = { delay = '2s', budget = '100%' }\nbreaker.consecutive_failures = 1";
+    let (mut service, log, client) = client(rules, |number, request| async move {
+        let sent = request.into_body().collect().await?.to_bytes();
+        if number % 2 == 0 { hang().await } else { reply(200, &[], sent.into()) }
+    });
+    let upload = |method| request(method, &[], body([Data("ab"), Wait(ms(5)), Data("cd")]));
+    read(service.call(plain_get()).await.unwrap()).await.unwrap();
+    assert_eq!(read(service.call(upload("PUT")).await.unwrap()).await.unwrap(), "abcd");
+    assert_eq!((log.calls(), in_flight(client.resource())), (3, 0.0));
+    assert_eq!(client.breaker().unwrap().state(), BreakerState::Closed);
+
+    service.call(upload("POST")).await.unwrap_err();
+    assert_eq!(log.calls(), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn pushback_stops_hedging() {
+    for code in [429, 503] {
+        let rules = "hedge = { delay = '10ms', budget = '100%' }\nretry = false";
+        let (mut service, log, _) = client(rules, move |number, _| async move {
+            sleep(ms(if number > 2 { 100 } else { 0 })).await;
+            if number == 2 {
+                reply(code, &[("retry-after", "1")], Body::empty())
+            } else {
+                status(200)
+            }
+        });
+        for _ in 0..3 {
+            service.call(plain_get()).await.unwrap();
+        }
+        assert_eq!(log.calls(), 3);
+    }
+}
+
+#[test]
+fn both_together_cut_the_tail_in_a_whole_stack() {
+    let work = vec![(0.98, ms(10)), (0.02, ms(200))];
+    let scenario = Scenario { work, patience: secs(10), ..Scenario::new(100, ms(1)) };
+    let scenario = scenario.load(0.138).lasting(secs(15));
+    for seed in 0..3 {
+        let client = wall("[client.it]\ntimeout.attempt = 'adaptive'\nhedge = true").client("it");
+        let hedged = scenario.run(seed, |backend| client.layer(backend)).judged();
+        let bare = scenario.run(seed, |backend| backend).judged();
+        println!("p99 {:?} against {:?}; {} failed", hedged.p99(), bare.p99(), hedged.rejected);
+        assert!(hedged.p99() * 4 <= bare.p99() && hedged.rejected_share() < 0.001);
+    }
+}

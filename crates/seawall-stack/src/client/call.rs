@@ -36,7 +36,8 @@ impl Client {
         Call::new(self, Once(future), Plain::new())
     }
 
-    /// Protects the futures that `function` makes, and retries them. It must be safe to repeat.
+    /// Protects the futures that `function` makes, and retries or hedges them. It must be safe to
+    /// repeat.
     pub fn run_idempotent<F, Fut, T, E>(&self, function: F) -> Call<'_, Repeated<F>, T>
     where
         F: Fn() -> Fut + Clone,

@@ -28,8 +28,8 @@ use stages::{Staged, Stages};
 pub type ClientService<S> =
     GrpcStatus<FallbackService<StandIn, Http, Cached<Staged<Http, HttpKeys, S>>>>;
 
-/// The protection of calls to one dependency: fallback, cache, deadline, retry, switch, breaker,
-/// throttle, rate limit, shed, bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
+/// The protection of calls to one dependency: fallback, cache, deadline, retry, hedge, switch,
+/// breaker, throttle, rate limit, shed, bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
 ///
 /// It is a layer for HTTP and gRPC clients, and it can [`run`](Self::run) any async function.
 /// The methods that take `self` change only this handle. All handles of a name share their state.

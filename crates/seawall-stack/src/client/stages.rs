@@ -6,6 +6,7 @@ use seawall_bulkhead::Bulkhead;
 use seawall_core::admit::{Admit, AdmitLayer};
 use seawall_core::{Registry, Resource, SettingError};
 use seawall_fallback::Fallback;
+use seawall_hedge::{Hedge, HedgeLayer, HedgeService};
 use seawall_http::HttpKeys;
 use seawall_rate_limit::{RateLimit, Sharing};
 use seawall_retry::{Retry, RetryService};
@@ -20,7 +21,8 @@ use super::breakers::Breakers;
 use crate::{ClientRules, HttpCache};
 
 /// `S` inside the stages, for the protocol `P` and the keys `K`.
-pub(super) type Staged<P, K, S> = DeadlineService<P, RetryService<P, Attempt<P, K, S>>>;
+pub(super) type Staged<P, K, S> =
+    DeadlineService<P, RetryService<P, HedgeService<P, Attempt<P, K, S>>>>;
 
 type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, S>>;
 
@@ -39,6 +41,7 @@ pub(super) struct Stages {
     switched: Option<Switched>,
     deadline: Deadline,
     retry: Retry,
+    hedge: Option<Hedge>,
     pub(super) breakers: Breakers<()>,
     pub(super) rate_limit: Option<RateLimit<()>>,
     throttle: Option<Throttle>,
@@ -72,6 +75,7 @@ impl Stages {
             switched: rules.switch.as_ref().map(|name| Switched::new(registry.switch(name))),
             deadline: Deadline::new(&resource, deadline)?,
             retry: Retry::new(&resource, rules.effective_retry())?,
+            hedge: rules.hedge.clone().map(|it| Hedge::new(&resource, it)).transpose()?,
             breakers: Breakers::new(&resource, rules.breaker.clone())?,
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
             throttle: rules.throttle.clone().map(|it| Throttle::new(&resource, it)).transpose()?,
@@ -82,7 +86,7 @@ impl Stages {
         })
     }
 
-    /// `replay` is the protocol as the retry sees it, which alone needs to know what is idempotent.
+    /// `replay` is the protocol for the retry and the hedge, which alone ask what is idempotent.
     /// `admit` is for the rate limit, which alone reads quotas.
     #[inline]
     pub(super) fn around<P: Clone, K: Clone, S>(
@@ -94,6 +98,7 @@ impl Stages {
     ) -> Staged<P, K, S> {
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys.clone()));
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys.clone()));
+        let hedge = self.hedge.as_ref().map_or(HedgeLayer::off(), |it| it.layer(replay.clone()));
         let admissions = (
             ((self.switched.clone(), self.breakers.with_keys(keys)), self.throttle.clone()),
             (rate_limit, (shed, self.bulkhead.clone())),
@@ -101,6 +106,7 @@ impl Stages {
         (
             self.deadline.layer(protocol.clone()),
             self.retry.layer(replay),
+            hedge,
             AdmitLayer::new(admissions, admit),
             self.timeout.layer(protocol.clone()),
         )

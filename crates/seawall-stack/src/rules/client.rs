@@ -5,11 +5,12 @@ use seawall_bulkhead::BulkheadSettings;
 use seawall_cache::{CacheSettings, CoalesceSettings};
 use seawall_core::{PathPattern, SettingError, Tuned, settings};
 use seawall_fallback::FallbackSettings;
+use seawall_hedge::HedgeSettings;
 use seawall_http::{PageSettings, Pages};
 use seawall_rate_limit::RateLimitSettings;
 use seawall_retry::RetrySettings;
 use seawall_shed::{ShedSettings, ThrottleSettings};
-use seawall_timeout::{DeadlineSettings, TimeoutSettings};
+use seawall_timeout::{AttemptLimit, DeadlineSettings, TimeoutSettings};
 
 use super::{rate_limits, stage};
 
@@ -36,6 +37,8 @@ settings! {
         timeout: Option<TimeoutRules> = Some(TimeoutRules::default()),
         /// On by default, with one retry.
         retry: Option<RetrySettings> = Some(RetrySettings::default()),
+        /// Sends a slow idempotent call a second time. Off by default.
+        hedge: Option<HedgeSettings> = None,
         /// On by default.
         breaker: Option<BreakerSettings> = Some(BreakerSettings::default()),
         /// Sends less while the dependency refuses calls. Off by default.
@@ -52,8 +55,9 @@ settings! {
 settings! {
     /// A client's `timeout`.
     pub struct TimeoutRules {
-        /// How long each attempt waits for its response head. The default is 10 s.
-        attempt: Tuned<Duration> = Tuned::Default,
+        /// How long each attempt waits for its response head: a time, or adaptive. The default is
+        /// 10 s.
+        attempt: AttemptLimit = AttemptLimit::Default,
         /// How long a call without a `total` waits for a response head over all its attempts. The
         /// default is 30 s, or three times `attempt` if that is longer.
         head: Tuned<Duration> = Tuned::Default,
@@ -73,8 +77,9 @@ impl ClientRules {
         stage("timeout", Some(&self.attempt_timeout()), TimeoutSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
         stage("timeout", self.timeout.as_ref(), |timeout| {
-            let fits =
-                |whole: Option<_>| timeout.attempt.set().zip(whole).is_none_or(|(a, b)| a <= b);
+            let fits = |whole: Option<_>| {
+                timeout.attempt.promised().zip(whole).is_none_or(|(a, b)| a <= b)
+            };
             SettingError::require(
                 fits(timeout.total),
                 "attempt",
@@ -98,6 +103,7 @@ impl ClientRules {
             "has its settings in `cache`, when there is one",
         )?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
+        stage("hedge", self.hedge.as_ref(), HedgeSettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;
         stage("throttle", self.throttle.as_ref(), ThrottleSettings::validate)?;
         stage("shed", self.shed.as_ref(), ShedSettings::validate)?;
@@ -127,7 +133,7 @@ impl ClientRules {
 
     pub(crate) fn deadline(&self) -> DeadlineSettings {
         let TimeoutRules { attempt, head, total, observe_only, .. } = self.limits();
-        let attempt = attempt.or(TimeoutSettings::DEFAULT_ATTEMPT);
+        let attempt = attempt.longest();
         let head = match head {
             Tuned::Default => attempt.map(|attempt| attempt.saturating_mul(3).max(DEFAULT_HEAD)),
             head => head.set(),
