@@ -70,6 +70,7 @@ impl Reason {
         use RejectionKind::*;
         Some(match rejection.kind() {
             Denied | UploadStalled => return None,
+            Malformed | TooLarge | UnsupportedType | Invalid | Marked => return None,
             Timeout | Stalled | Deadline => Reason::Timeout,
             BreakerOpen | DependencyDown => Reason::BreakerOpen,
             RateLimited => Reason::RateLimited,

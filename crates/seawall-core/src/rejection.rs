@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{FailureKind, Verdict};
+use crate::{FailureKind, Problem, Verdict};
 
 /// Why a call was refused or cut off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,12 +40,28 @@ pub enum RejectionKind {
     UploadStalled,
     /// The time for the whole call ran out.
     Deadline,
+    /// The request cannot be read.
+    Malformed,
+    /// The request's body is over the limit.
+    TooLarge,
+    /// The request's body is of a type that is not taken.
+    UnsupportedType,
+    /// The request can be read, but a value in it is wrong.
+    Invalid,
+    /// The request's key is marked as bad.
+    Marked,
 }
 
 impl RejectionKind {
     /// Whether time ran out, as opposed to a refusal.
     pub fn is_timeout(self) -> bool {
         matches!(self, Self::Timeout | Self::Stalled | Self::UploadStalled | Self::Deadline)
+    }
+
+    /// Whether the request itself is at fault, so that sending it again would not help.
+    pub fn is_bad_request(self) -> bool {
+        use RejectionKind::*;
+        matches!(self, Malformed | TooLarge | UnsupportedType | Invalid | Marked)
     }
 
     /// A short phrase that names no resource, and so is fit to show to any caller.
@@ -66,6 +82,11 @@ impl RejectionKind {
             Self::Stalled => "the transfer stalled",
             Self::UploadStalled => "the request body stopped arriving",
             Self::Deadline => "the deadline passed",
+            Self::Malformed => "the request is malformed",
+            Self::TooLarge => "the request body is too large",
+            Self::UnsupportedType => "the content type is not supported",
+            Self::Invalid => "the request is invalid",
+            Self::Marked => "the requested data is marked as bad",
         }
     }
 }
@@ -96,6 +117,8 @@ pub struct Rejection {
     resource: Arc<str>,
     retry_after: Option<Duration>,
     policy: Option<Arc<QuotaPolicy>>,
+    // A thin pointer, as every admission makes room for a rejection.
+    problems: Option<Arc<Box<[Problem]>>>,
     sent: bool,
     blamed: bool,
 }
@@ -109,6 +132,7 @@ impl Rejection {
             resource: resource.into(),
             retry_after: None,
             policy: None,
+            problems: None,
             sent: false,
             blamed,
         }
@@ -129,6 +153,17 @@ impl Rejection {
     /// Which of this server's limits the caller has exceeded, if that is the cause.
     pub fn policy(&self) -> Option<&QuotaPolicy> {
         self.policy.as_deref()
+    }
+
+    /// Says what is wrong with the request. The first [`Problem::MOST`] are kept.
+    pub fn with_problems(mut self, problems: impl IntoIterator<Item = Problem>) -> Rejection {
+        self.problems = Some(Arc::new(problems.into_iter().take(Problem::MOST).collect()));
+        self
+    }
+
+    /// What is wrong with the request, in words for its sender.
+    pub fn problems(&self) -> &[Problem] {
+        self.problems.as_deref().map_or(&[], |problems| problems)
     }
 
     /// Says whether the request may have reached the dependency.
@@ -166,6 +201,9 @@ impl Rejection {
     /// What this means to the layers further out.
     pub fn verdict(&self) -> Verdict {
         match self.kind {
+            kind if kind.is_bad_request() => {
+                Verdict { caller_error: true, sent: self.sent, ..Verdict::ignored() }
+            }
             RejectionKind::Deadline if self.blamed => Verdict::failure(FailureKind::Timeout),
             RejectionKind::Deadline => Verdict::cancelled(),
             RejectionKind::Injected => Verdict::failure(FailureKind::Unavailable).transient(),
@@ -178,7 +216,8 @@ impl Rejection {
 
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.resource, self.kind.describe())
+        write!(f, "{}: {}", self.resource, self.kind.describe())?;
+        self.problems().iter().try_for_each(|problem| write!(f, "; {problem}"))
     }
 }
 

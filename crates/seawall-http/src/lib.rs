@@ -23,6 +23,7 @@
 #![forbid(unsafe_code)]
 
 pub mod body;
+pub mod check;
 pub mod checks;
 mod classify;
 mod client_ip;
@@ -43,6 +44,7 @@ mod reuse;
 pub mod status;
 mod writes;
 
+pub use check::{RequestCheck, RequestCheckSettings};
 pub use classify::Answer;
 pub use client_ip::{ClientIp, ForwardedHeader};
 pub use deadline::Total;

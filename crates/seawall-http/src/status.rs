@@ -21,7 +21,8 @@ pub(crate) fn of_rejection(rejection: Rejection) -> tonic::Status {
     fields.remove(grpc::MESSAGE);
     let metadata = tonic::metadata::MetadataMap::from_headers(fields);
     // A handler may pass this status on to its own caller, so the message names no resource.
-    let mut status = tonic::Status::with_metadata(code, rejection.kind().describe(), metadata);
+    let mut status =
+        tonic::Status::with_metadata(code, crate::respond::grpc_message(&rejection), metadata);
     status.set_source(std::sync::Arc::new(rejection));
     status
 }

@@ -28,7 +28,7 @@ pub use seawall_core::key::{KeyBy, KeyText, Keys, NoKeys};
 pub use seawall_core::meter::{Event, StageSnapshot};
 pub use seawall_core::{
     BoxError, Change, Changes, Check, Degraded, FailureKind, Health, Network, Outcome, PathPattern,
-    Percent, Plain, Pressure, Priority, QuotaPolicy, Rate, Reason, Registry, Rejection,
+    Percent, Plain, Pressure, Priority, Problem, QuotaPolicy, Rate, Reason, Registry, Rejection,
     RejectionKind, Report, Resource, ResourceSnapshot, Secret, SettingError, Side, Signal, Size,
     Status, Switch, Tuned, Verdict, find, metrics,
 };

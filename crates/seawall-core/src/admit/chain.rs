@@ -32,6 +32,11 @@ macro_rules! each {
 
 impl<A: Permit, B: Permit> Permit for Permits<A, B> {
     #[inline(always)]
+    fn polling(&mut self) {
+        each!(self, |permit| permit.polling());
+    }
+
+    #[inline(always)]
     fn polled(&mut self, turn: &Turn, pending: bool) {
         each!(self, |permit| permit.polled(turn, pending));
     }

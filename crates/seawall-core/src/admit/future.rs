@@ -125,6 +125,9 @@ where
             *this.wait = None;
             this.call.set(Some(started?));
         }
+        if let Some(permit) = this.permit {
+            permit.polling();
+        }
         let turn = Turn::begin();
         let poll = this.call.as_pin_mut().expect("polled after completion").poll(cx);
         if let Some(permit) = this.permit {

@@ -55,6 +55,10 @@ impl<Permit, Wait> Admission<Permit, Wait> {
 
 /// A reservation, released on drop. It follows the response to its end.
 pub trait Permit: Follower {
+    /// The inner future is about to be polled. Unless it panics, [`polled`](Self::polled) follows.
+    #[inline(always)]
+    fn polling(&mut self) {}
+
     /// The inner future was polled, and is `pending` or done.
     #[inline(always)]
     fn polled(&mut self, _turn: &Turn, _pending: bool) {}

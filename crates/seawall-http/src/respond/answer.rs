@@ -10,6 +10,7 @@ use http::header::{
     RETRY_AFTER,
 };
 use http::{Response, StatusCode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use seawall_core::{Rejection, RejectionKind, chain, find};
 
 use super::RespondLayer;
@@ -18,12 +19,23 @@ use crate::grpc::{self, Content};
 /// What a refused caller is told when nothing says when there will be room.
 const USUAL_WAIT: Duration = Duration::from_secs(1);
 
+/// Escaped, a gRPC message can triple, and many clients take only 8 KiB of metadata.
+const LONGEST_MESSAGE: usize = 1024;
+
 fn statuses(kind: RejectionKind, layer: &RespondLayer) -> (StatusCode, u16) {
     match kind {
         RejectionKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, grpc::RESOURCE_EXHAUSTED),
         RejectionKind::Denied => (StatusCode::FORBIDDEN, grpc::PERMISSION_DENIED),
         RejectionKind::DependencyDown => (layer.guard_status, grpc::UNAVAILABLE),
         RejectionKind::UploadStalled => (StatusCode::REQUEST_TIMEOUT, grpc::DEADLINE_EXCEEDED),
+        RejectionKind::Malformed => (StatusCode::BAD_REQUEST, grpc::INVALID_ARGUMENT),
+        RejectionKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, grpc::RESOURCE_EXHAUSTED),
+        RejectionKind::UnsupportedType => {
+            (StatusCode::UNSUPPORTED_MEDIA_TYPE, grpc::INVALID_ARGUMENT)
+        }
+        RejectionKind::Invalid => (StatusCode::UNPROCESSABLE_ENTITY, grpc::INVALID_ARGUMENT),
+        // Not a 5xx, or one bad key would be retried and open the breakers of our callers.
+        RejectionKind::Marked => (StatusCode::UNPROCESSABLE_ENTITY, grpc::FAILED_PRECONDITION),
         kind if kind.is_timeout() => (layer.timeout_status, grpc::DEADLINE_EXCEEDED),
         _ => (StatusCode::SERVICE_UNAVAILABLE, grpc::UNAVAILABLE),
     }
@@ -34,17 +46,34 @@ pub(crate) fn wait_in(rejection: &Rejection, unit: Duration) -> Option<u32> {
     let wait = rejection.retry_after().unwrap_or(USUAL_WAIT);
     let units = wait.as_nanos().div_ceil(unit.as_nanos()).clamp(1, i32::MAX as u128);
     let kind = rejection.kind();
-    (!kind.is_timeout() && kind != RejectionKind::Denied).then_some(units as u32)
+    let is_final = kind.is_timeout() || kind.is_bad_request() || kind == RejectionKind::Denied;
+    (!is_final).then_some(units as u32)
+}
+
+/// What a gRPC caller is told, before escaping.
+pub(crate) fn grpc_message(rejection: &Rejection) -> String {
+    let mut message = String::from(rejection.kind().describe());
+    for problem in rejection.problems() {
+        let _ = write!(message, "; {problem}");
+    }
+    message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
+    message
+}
+
+fn grpc_escaped(message: &str) -> HeaderValue {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+    let escaped = utf8_percent_encode(message.trim_end(), ESCAPED).to_string();
+    escaped.try_into().unwrap_or(HeaderValue::from_static(""))
 }
 
 /// The gRPC status of a rejection, or of an internal error, as headers or trailers.
 pub(crate) fn grpc_fields(rejection: Option<&Rejection>) -> HeaderMap {
     let kind = rejection.map(Rejection::kind);
     let code = kind.map_or(grpc::INTERNAL, |kind| statuses(kind, &RespondLayer::new()).1);
-    let message = kind.map_or("internal error", RejectionKind::describe);
+    let message = rejection.map_or_else(|| "internal error".into(), grpc_message);
     let mut fields = HeaderMap::with_capacity(4);
     fields.insert(grpc::STATUS, code.into());
-    fields.insert(grpc::MESSAGE, HeaderValue::from_static(message));
+    fields.insert(grpc::MESSAGE, grpc_escaped(&message));
     if let Some(wait) = rejection.and_then(|it| wait_in(it, Duration::from_millis(1))) {
         fields.insert(grpc::PUSHBACK, wait.into());
     }
@@ -59,16 +88,8 @@ fn grpc_response(
     let mut fields = grpc_fields(rejection);
     fields.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     if let Some(dependency) = dependency {
-        let mut message = format!("{}: ", RejectionKind::DependencyDown.describe());
-        for byte in dependency.bytes() {
-            let _ = match byte {
-                b'!'..=b'~' if byte != b'%' => message.write_char(byte.into()),
-                _ => write!(message, "%{byte:02X}"),
-            };
-        }
-        if let Ok(message) = message.try_into() {
-            fields.insert(grpc::MESSAGE, message);
-        }
+        let message = format!("{}: {dependency}", RejectionKind::DependencyDown.describe());
+        fields.insert(grpc::MESSAGE, grpc_escaped(&message));
     }
     let mut response = Response::new(Bytes::new());
     *response.headers_mut() = fields;
@@ -89,6 +110,13 @@ fn problem(
     }
     if let Some(dependency) = dependency {
         let _ = write!(json, r#","dependency":{}"#, serde_json::Value::from(dependency));
+    }
+    if let Some(problems) = rejection.map(Rejection::problems).filter(|it| !it.is_empty()) {
+        let errors = problems.iter().map(|problem| match problem.field() {
+            Some(field) => serde_json::json!({ "field": field, "detail": problem.detail() }),
+            None => serde_json::json!({ "detail": problem.detail() }),
+        });
+        let _ = write!(json, r#","errors":{}"#, errors.collect::<serde_json::Value>());
     }
     json.push('}');
 

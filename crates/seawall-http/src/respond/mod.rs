@@ -11,7 +11,7 @@ pub(crate) use answer::wait_in;
 #[cfg(feature = "axum")]
 pub(crate) use answer::{PassedUp, error_response};
 #[cfg(feature = "tonic")]
-pub(crate) use answer::{grpc_fields, log_unhandled};
+pub(crate) use answer::{grpc_fields, grpc_message, log_unhandled};
 pub use body::ResponseBody;
 pub use service::{Respond, ResponseFuture};
 

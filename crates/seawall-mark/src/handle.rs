@@ -1,0 +1,192 @@
+//! The handle: the policy, and marks by hand.
+
+use std::fmt::{Display, Write};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::time::Duration;
+
+use seawall_core::admit::{Admission, AdmitLayer, NoWait, Permit, Policy};
+use seawall_core::key::{KeyText, Keys, NoKeys};
+use seawall_core::meter::Event;
+use seawall_core::protocol::{Follower, Protocol};
+use seawall_core::shared::Shared;
+use seawall_core::time::Tick;
+use seawall_core::turn::Turn;
+use seawall_core::{BoxError, Plain, Resource, SettingError, Verdict};
+
+use crate::state::State;
+use crate::{DivertLayer, MarkPermit, MarkSettings};
+
+/// The layer of [`Marks`] that refuses marked keys.
+pub type MarkLayer<K, P> = AdmitLayer<Marks<K>, P>;
+
+/// The keys that are known to be bad. Clones are the same set.
+#[derive(Clone, Debug)]
+pub struct Marks<K = NoKeys> {
+    state: Shared<State>,
+    keys: K,
+}
+
+/// One mark at one moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mark {
+    /// The key, cut at 256 bytes.
+    pub key: String,
+    /// Why it was marked. Callers are not told.
+    pub reason: String,
+    /// How much longer it lasts.
+    pub left: Duration,
+}
+
+fn text(key: impl Display) -> KeyText {
+    let mut text = KeyText::default();
+    let _ = write!(text, "{key}");
+    text
+}
+
+impl Marks {
+    /// Marks for items that go through [`run`](Self::run), and not through a layer.
+    pub fn for_items(
+        resource: impl Into<Resource>,
+        settings: MarkSettings,
+    ) -> Result<Marks, SettingError> {
+        Marks::new(resource, settings, NoKeys)
+    }
+}
+
+impl<K> Marks<K> {
+    /// Marks that report as `resource`, for requests in which `keys` finds the key.
+    pub fn new(
+        resource: impl Into<Resource>,
+        settings: MarkSettings,
+        keys: K,
+    ) -> Result<Self, SettingError> {
+        settings.validate()?;
+        Ok(Marks { state: Shared::new(State::new(&resource.into(), settings)), keys })
+    }
+
+    /// The same marks, for requests in which `keys` finds the key.
+    #[inline]
+    pub fn with_keys<L>(&self, keys: L) -> Marks<L> {
+        Marks { state: self.state.clone(), keys }
+    }
+
+    /// The layer that refuses marked keys.
+    pub fn layer<P>(&self, protocol: P) -> MarkLayer<K, P>
+    where
+        K: Clone,
+    {
+        AdmitLayer::new(self.clone(), protocol)
+    }
+
+    /// The layer that sends marked keys to the service `aside`.
+    pub fn divert<P, D>(&self, protocol: P, aside: D) -> DivertLayer<K, P, D>
+    where
+        K: Clone,
+    {
+        DivertLayer { marks: self.clone(), protocol, aside }
+    }
+
+    /// Runs `work` on the item `key`, unless that is refused. An error or a panic counts against
+    /// the item, so a timeout belongs inside `work`.
+    pub async fn run<T, E: Into<BoxError>>(
+        &self,
+        key: impl Display,
+        work: impl IntoFuture<Output = Result<T, E>>,
+    ) -> Result<T, BoxError> {
+        let mut permit = MarkPermit::take(&self.state, Some(text(key)))?;
+        let mut work = pin!(work.into_future());
+        let result = poll_fn(|cx| {
+            permit.polling();
+            let poll = work.as_mut().poll(cx);
+            permit.polled(&Turn::begin(), false);
+            poll.map_err(Into::into)
+        })
+        .await;
+        permit.end(|| match &result {
+            Ok(_) => Verdict::success(),
+            Err(error) => Protocol::<T>::classify_error(&Plain::new(), &**error),
+        });
+        result
+    }
+
+    /// Marks `key` for the settings' `mark_for`, in place of any earlier mark.
+    pub fn mark(&self, key: impl Display, reason: &str) {
+        self.mark_for(key, reason, self.state.settings.mark_for);
+    }
+
+    /// Marks `key` for `span`, in place of any earlier mark.
+    pub fn mark_for(&self, key: impl Display, reason: &str, span: Duration) {
+        self.state.mark_for(text(key).as_bytes(), reason, span);
+    }
+
+    /// Whether `key` is marked.
+    pub fn is_marked(&self, key: impl Display) -> bool {
+        self.state.is_marked(text(key).as_bytes())
+    }
+
+    /// The marks, the one that ends soonest first.
+    pub fn list(&self) -> Vec<Mark> {
+        let (tables, now) = self.state.tables();
+        let marks = tables.marks.iter().map(|(end, label)| Mark {
+            key: label.key.clone(),
+            reason: label.reason.clone(),
+            left: end.since(now),
+        });
+        marks.collect()
+    }
+
+    /// Forgets the mark and the failures of `key`. Returns whether it was marked.
+    pub fn clear(&self, key: impl Display) -> bool {
+        let id = self.state.id(text(key).as_bytes());
+        let (mut tables, _) = self.state.tables();
+        tables.suspects.remove(id);
+        tables.marks.remove(id).is_some()
+    }
+
+    /// Forgets every mark and failure.
+    pub fn clear_all(&self) {
+        let (mut tables, _) = self.state.tables();
+        tables.suspects.expire(Tick::NEVER);
+        tables.marks.expire(Tick::NEVER);
+    }
+
+    #[inline(always)]
+    fn key_of<Req>(&self, request: &Req) -> Option<KeyText>
+    where
+        K: Keys<Req>,
+    {
+        let mut text = KeyText::default();
+        self.keys.write_key(request, &self.state.settings.key, None, &mut text).then_some(text)
+    }
+
+    /// Whether the request is to be diverted, which this counts.
+    #[inline]
+    pub(crate) fn diverts<Req>(&self, request: &Req) -> bool
+    where
+        K: Keys<Req>,
+    {
+        let state = &*self.state;
+        let diverts = !state.presence.is_empty()
+            && !state.meter.observes()
+            && self.key_of(request).is_some_and(|key| state.is_marked(key.as_bytes()));
+        if diverts {
+            state.meter.count(Event::Diverted);
+        }
+        diverts
+    }
+}
+
+impl<Req, K: Keys<Req>> Policy<Req> for Marks<K> {
+    type Permit = MarkPermit;
+    type Wait = NoWait<MarkPermit>;
+
+    #[inline(always)]
+    fn admit(&self, request: &Req) -> Admission<MarkPermit, Self::Wait> {
+        match MarkPermit::take(&self.state, self.key_of(request)) {
+            Ok(permit) => Admission::Go(Some(permit)),
+            Err(rejection) => Admission::Reject(rejection),
+        }
+    }
+}
