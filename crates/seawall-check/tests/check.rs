@@ -99,7 +99,8 @@ async fn an_async_check_answers_before_the_call_or_only_observes() {
         let refused = rejected_as(&service.call(Ask::Fail).await);
         assert_eq!(refused, (!observe_only).then_some(RejectionKind::Invalid));
         assert_eq!(mock.calls(), 1 + u32::from(observe_only));
-        assert_eq!(resource.snapshot().count("check", Event::WouldReject), observe_only.into());
+        let noted = resource.snapshot().count("check", Event::WouldReject);
+        assert_eq!(noted, u64::from(observe_only));
     }
 }
 

@@ -14,7 +14,7 @@ use seawall_http::{ClientIp, Http, HttpKeys, RespondLayer};
 use seawall_mark::*;
 use seawall_sim::{Backend, Scenario};
 use seawall_testkit::*;
-use seawall_timeout::Timeout;
+use seawall_timeout::{Deadline, Timeout};
 use tokio::time::{Instant, sleep};
 use tower::{Layer, Service, ServiceBuilder, ServiceExt, service_fn};
 
@@ -167,10 +167,12 @@ async fn our_timeouts_count_and_impatient_callers_do_not() {
     for is_ours in [true, false] {
         let marks = asks();
         let timeout = Timeout::new("db", Default::default()).unwrap().layer(Plain::new());
-        let mut service = timeout.layer(marks.layer(Plain::new()).layer(Mock::new()));
+        let deadline = Deadline::new("db", Default::default()).unwrap().layer(Plain::new());
+        let mut service = (deadline, timeout).layer(marks.layer(Plain::new()).layer(Mock::new()));
         for _ in 0..10 {
             let patience = if is_ours { secs(1000) } else { ms(5) };
-            context::within(patience, service.clone().oneshot(Ask::Hang)).await.unwrap_err();
+            let hang = service.clone().oneshot(Ask::Hang);
+            context::within(patience, hang).await.unwrap_err();
             drop(started(service.call(Ask::SucceedAfter(secs(1)))));
             for _ in 0..10 {
                 service.call(Ask::Succeed).await.unwrap();
