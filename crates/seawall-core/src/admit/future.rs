@@ -91,13 +91,15 @@ pin_project! {
 }
 
 impl<F, G: Permit, W, P> ResponseFuture<F, G, W, P> {
+    /// A call that goes ahead at once.
     #[inline(always)]
-    pub(super) fn new(permit: Option<G>, protocol: P, start: impl FnOnce() -> F) -> Self {
+    pub fn new(permit: Option<G>, protocol: P, start: impl FnOnce() -> F) -> Self {
         ResponseFuture { permit, wait: None, protocol, call: Some(start()) }
     }
 
+    /// A call that has to wait first.
     #[cold]
-    pub(super) fn held(wait: W, protocol: P) -> Self {
+    pub fn held(wait: W, protocol: P) -> Self {
         ResponseFuture { permit: None, wait: Some(Box::new(wait)), protocol, call: None }
     }
 }

@@ -8,6 +8,7 @@ mod back_pressure;
 mod chain;
 mod future;
 mod layer;
+mod witness;
 
 use std::convert::Infallible;
 use std::marker::PhantomData;
@@ -17,6 +18,7 @@ pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
 pub use chain::{Permits, Waits};
 pub use future::{Hold, Queued, ResponseFuture};
 pub use layer::{Admit, AdmitLayer};
+pub use witness::{Record, Witness};
 
 use crate::Rejection;
 use crate::meter::Meter;
