@@ -1,0 +1,54 @@
+//! The leaky bucket of one connection.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use seawall_core::time::Tick;
+
+use crate::ResetSettings;
+
+/// What one failure adds.
+const FAILURE: u64 = 1 << 24;
+
+#[derive(Debug)]
+pub(crate) struct Bucket {
+    level: AtomicU64,
+    /// Time is only taken off when a failure comes, so that a success reads no clock.
+    leaked_until: AtomicU64,
+    capacity: u64,
+    per_success: u64,
+    per_second: f64,
+}
+
+impl Bucket {
+    pub(crate) fn new(settings: &ResetSettings) -> Bucket {
+        let tolerated = settings.tolerate.fraction();
+        Bucket {
+            level: AtomicU64::new(0),
+            leaked_until: AtomicU64::new(0),
+            capacity: u64::from(settings.capacity) * FAILURE,
+            per_success: (FAILURE as f64 * tolerated / (1.0 - tolerated)) as u64,
+            per_second: FAILURE as f64 * settings.leak.each_second(),
+        }
+    }
+
+    /// Writes nothing while the bucket is empty.
+    #[inline]
+    pub(crate) fn succeed(&self) {
+        if self.level.load(Relaxed) != 0 {
+            self.level.update(Relaxed, Relaxed, |level| level.saturating_sub(self.per_success));
+        }
+    }
+
+    /// Says whether the bucket overflows, which empties it.
+    pub(crate) fn fail(&self, now: Tick) -> bool {
+        let elapsed = now.since(Tick(self.leaked_until.fetch_max(now.0, Relaxed)));
+        let leaked = (elapsed.as_secs_f64() * self.per_second) as u64;
+        let mut overflows = false;
+        self.level.update(Relaxed, Relaxed, |level| {
+            let level = level.saturating_sub(leaked) + FAILURE;
+            overflows = level > self.capacity;
+            if overflows { 0 } else { level }
+        });
+        overflows
+    }
+}
