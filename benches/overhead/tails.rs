@@ -1,5 +1,6 @@
 //! The adaptive timeout and hedging, on calls that are quick enough to need neither.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use seawall::Plain;
@@ -47,14 +48,16 @@ impl tower::hedge::Policy<u64> for Always {
     }
 }
 
+type Slot = Cell<Option<Box<tower::hedge::Hedge<Backend, Always>>>>;
+
 fn hedge(backend: Backend) -> Vec<Contender> {
     let ours = |settings| {
         Hedge::new("bench", settings).unwrap().layer(Plain::new().idempotent()).layer(backend)
     };
     // tower's is not `Clone`, so each thread has its own, and they share no histogram.
     thread_local! {
-        static TOWER: [std::cell::Cell<Option<Box<tower::hedge::Hedge<Backend, Always>>>>; 2] =
-            const { [const { std::cell::Cell::new(None) }; 2] };
+        static TOWER: [Slot; 2] =
+            const { [const { Cell::new(None) }; 2] };
     }
     let tower = async move |number: u64| {
         let slot = usize::from(backend.pending);
