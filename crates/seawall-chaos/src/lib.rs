@@ -110,6 +110,11 @@ impl<K: Clone> Chaos<K> {
         Ok(chaos)
     }
 
+    /// The same faults, with other `keys`.
+    pub fn with_keys<Other>(&self, keys: Other) -> Chaos<Other> {
+        Chaos { state: self.state.clone(), keys }
+    }
+
     /// The layer, for services that speak `protocol`.
     pub fn layer<P>(&self, protocol: P) -> ChaosLayer<P, K> {
         AdmitLayer::new(self.clone(), protocol)

@@ -7,7 +7,9 @@
 mod cache;
 mod client;
 mod degradation;
+mod faults;
 mod guard;
+mod healing;
 mod named;
 #[cfg(feature = "reqwest")]
 pub mod reqwest;

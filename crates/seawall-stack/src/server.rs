@@ -1,6 +1,7 @@
 use std::fmt::Display;
 
 use seawall_bulkhead::Bulkhead;
+use seawall_chaos::Chaos;
 use seawall_core::admit::{Admit, AdmitLayer};
 use seawall_core::{Priority, Registry, Resource, SettingError};
 use seawall_fallback::{Fallback, FallbackService};
@@ -24,7 +25,7 @@ type Protected<S> =
     FallbackService<StandIn, Http, DeadlineService<Http, Admit<Admissions, Http, S>>>;
 type Admissions = (
     ((Option<Switched<HttpKeys>>, AccessList<HttpKeys>), Option<RateLimit<HttpKeys>>),
-    (Option<Shed<HttpKeys>>, Option<Bulkhead>),
+    (Option<Shed<HttpKeys>>, (Option<Bulkhead>, Option<Chaos<HttpKeys>>)),
 );
 
 /// The stack for a server: respond, inbound, priority, fallback, deadline, switch, access list,
@@ -44,6 +45,7 @@ pub struct ServerLayer {
     rate_limit: Option<RateLimit<()>>,
     shed: Option<Shed<()>>,
     bulkhead: Option<Bulkhead>,
+    chaos: Option<Chaos<()>>,
 }
 
 impl ServerLayer {
@@ -53,6 +55,7 @@ impl ServerLayer {
         rules: &ServerRules,
         sharing: Option<&Sharing>,
         stand_in: StandIn,
+        chaos: Option<Chaos<()>>,
     ) -> Result<ServerLayer, SettingError> {
         let resource = registry.server(name);
         let routes = rules.switch.iter().filter(|(_, paths)| !paths.is_empty());
@@ -74,6 +77,7 @@ impl ServerLayer {
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
             shed: rules.shed.clone().map(|it| Shed::keyed(&resource, it, ())).transpose()?,
             bulkhead: rules.bulkhead.clone().map(|it| Bulkhead::new(&resource, it)).transpose()?,
+            chaos,
             resource,
         })
     }
@@ -144,9 +148,10 @@ impl ServerLayer {
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys()));
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys()));
         let switched = self.switched.as_ref().map(|switched| switched.with_keys(keys()));
+        let chaos = self.chaos.as_ref().map(|chaos| chaos.with_keys(keys()));
         let admissions = (
             ((switched, self.access.with_keys(keys())), rate_limit),
-            (shed, self.bulkhead.clone()),
+            (shed, (self.bulkhead.clone(), chaos)),
         );
         (
             self.respond,

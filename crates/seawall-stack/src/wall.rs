@@ -26,6 +26,7 @@ pub(crate) struct Inner {
     sharing: Option<Sharing>,
     pages: BTreeMap<(Side, String), Arc<Pages>>,
     pub(crate) named: Named,
+    pub(crate) opt_in: std::sync::OnceLock<seawall_chaos::OptIn>,
     scheduler: std::sync::OnceLock<Scheduler>,
 }
 
@@ -71,7 +72,8 @@ impl Seawall {
         named.get("server", name, || {
             let (rules, stand_in) =
                 (rules_of(&rules.server, name), self.stand_in(Side::Server, name));
-            ServerLayer::new(registry, name, &rules, sharing.as_ref(), stand_in)
+            let chaos = self.chaos(registry.server(name), &rules.chaos)?;
+            ServerLayer::new(registry, name, &rules, sharing.as_ref(), stand_in, chaos)
         })
     }
 
@@ -81,7 +83,8 @@ impl Seawall {
         named.get("client", name, || {
             let (rules, stand_in) =
                 (rules_of(&rules.client, name), self.stand_in(Side::Client, name));
-            Client::new(registry, name, &rules, sharing.as_ref(), stand_in)
+            let chaos = self.chaos(registry.resource(name), &rules.chaos)?;
+            Client::new(registry, name, &rules, sharing.as_ref(), stand_in, chaos)
         })
     }
 

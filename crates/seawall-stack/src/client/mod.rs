@@ -11,10 +11,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 use seawall_breaker::Breaker;
+use seawall_chaos::Chaos;
 use seawall_core::{BoxError, PathPattern, Registry, Resource, SettingError, Verdict};
 use seawall_fallback::{Cause, FallbackService};
 use seawall_http::status::GrpcStatus;
 use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys};
+use seawall_probe::Probing;
 use seawall_rate_limit::{RateLimit, Sharing};
 use tower_layer::Layer;
 
@@ -48,8 +50,9 @@ impl Client {
         rules: &ClientRules,
         sharing: Option<&Sharing>,
         stand_in: StandIn,
+        chaos: Option<Chaos<()>>,
     ) -> Result<Client, SettingError> {
-        let stages = Stages::new(registry, name, rules, sharing)?;
+        let stages = Stages::new(registry, name, rules, sharing, chaos)?;
         if rules.critical {
             stages.resource.set_critical(true);
         }
@@ -118,6 +121,21 @@ impl Client {
     /// The breaker, unless the rules turn it off or keep one for each key.
     pub fn breaker(&self) -> Option<&Breaker> {
         self.stages.breakers.single()
+    }
+
+    /// Has `check` find out when the dependency is back, in place of users' calls, for as long as
+    /// the result is kept. It must not go through this client.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn probe<F, Fut, T, E>(&self, check: F) -> Probing
+    where
+        F: Fn() -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<T, E>> + Send + 'static,
+        E: Into<BoxError>,
+    {
+        self.stages.probe.start(check)
     }
 
     /// The cache, if the rules have one, or the coalescing.

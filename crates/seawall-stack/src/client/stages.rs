@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use seawall_bulkhead::Bulkhead;
+use seawall_chaos::Chaos;
 use seawall_core::admit::{Admit, AdmitLayer};
 use seawall_core::{Registry, Resource, SettingError};
 use seawall_fallback::Fallback;
 use seawall_hedge::{Hedge, HedgeLayer, HedgeService};
 use seawall_http::HttpKeys;
+use seawall_probe::Probe;
 use seawall_rate_limit::{RateLimit, Sharing};
 use seawall_retry::{Retry, RetryService};
 use seawall_shed::{Shed, Throttle};
@@ -24,10 +26,10 @@ use crate::{ClientRules, HttpCache};
 pub(super) type Staged<P, K, S> =
     DeadlineService<P, RetryService<P, HedgeService<P, Attempt<P, K, S>>>>;
 
-type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, S>>;
+type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, Admit<Option<Chaos<K>>, P, S>>>;
 
 type Admissions<K> = (
-    ((Option<Switched>, Breakers<K>), Option<Throttle>),
+    (((Option<Switched>, Probe), Breakers<K>), Option<Throttle>),
     (Option<RateLimit<K>>, (Option<Shed<K>>, Option<Bulkhead>)),
 );
 
@@ -48,6 +50,8 @@ pub(super) struct Stages {
     shed: Option<Shed<()>>,
     bulkhead: Option<Bulkhead>,
     timeout: Timeout,
+    pub(super) probe: Probe,
+    chaos: Option<Chaos<()>>,
 }
 
 impl Stages {
@@ -56,6 +60,7 @@ impl Stages {
         name: &str,
         rules: &ClientRules,
         sharing: Option<&Sharing>,
+        chaos: Option<Chaos<()>>,
     ) -> Result<Stages, SettingError> {
         let resource = registry.resource(name);
         let cache = match (rules.cache.clone(), rules.coalesce.clone()) {
@@ -64,6 +69,7 @@ impl Stages {
                 settings.map(|it| HttpCache::coalescing(registry, name, it)).transpose()?
             }
         };
+        let breakers = Breakers::new(&resource, rules.breaker.clone())?;
         let deadline = rules.deadline();
         let rate_limit =
             || RateLimit::with_store(&resource, rules.effective_rate_limit(), (), sharing);
@@ -76,7 +82,9 @@ impl Stages {
             deadline: Deadline::new(&resource, deadline)?,
             retry: Retry::new(&resource, rules.effective_retry())?,
             hedge: rules.hedge.clone().map(|it| Hedge::new(&resource, it)).transpose()?,
-            breakers: Breakers::new(&resource, rules.breaker.clone())?,
+            probe: Probe::new(&resource, rules.probe.clone(), breakers.single().cloned())?,
+            breakers,
+            chaos,
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
             throttle: rules.throttle.clone().map(|it| Throttle::new(&resource, it)).transpose()?,
             shed: rules.shed.clone().map(|it| Shed::keyed(&resource, it, ())).transpose()?,
@@ -99,8 +107,12 @@ impl Stages {
         let rate_limit = self.rate_limit.as_ref().map(|limit| limit.with_keys(keys.clone()));
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys.clone()));
         let hedge = self.hedge.as_ref().map_or(HedgeLayer::off(), |it| it.layer(replay.clone()));
+        let chaos = self.chaos.as_ref().map(|chaos| chaos.with_keys(keys.clone()));
         let admissions = (
-            ((self.switched.clone(), self.breakers.with_keys(keys)), self.throttle.clone()),
+            (
+                ((self.switched.clone(), self.probe.clone()), self.breakers.with_keys(keys)),
+                self.throttle.clone(),
+            ),
             (rate_limit, (shed, self.bulkhead.clone())),
         );
         (
@@ -109,6 +121,7 @@ impl Stages {
             hedge,
             AdmitLayer::new(admissions, admit),
             self.timeout.layer(protocol.clone()),
+            AdmitLayer::new(chaos, protocol.clone()),
         )
             .layer(inner)
     }

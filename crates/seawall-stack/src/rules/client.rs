@@ -3,16 +3,18 @@ use std::time::Duration;
 use seawall_breaker::BreakerSettings;
 use seawall_bulkhead::BulkheadSettings;
 use seawall_cache::{CacheSettings, CoalesceSettings};
+use seawall_chaos::ChaosSettings;
 use seawall_core::{PathPattern, SettingError, Tuned, settings};
 use seawall_fallback::FallbackSettings;
 use seawall_hedge::HedgeSettings;
 use seawall_http::{PageSettings, Pages};
+use seawall_probe::ProbeSettings;
 use seawall_rate_limit::RateLimitSettings;
 use seawall_retry::RetrySettings;
 use seawall_shed::{ShedSettings, ThrottleSettings};
 use seawall_timeout::{AttemptLimit, DeadlineSettings, TimeoutSettings};
 
-use super::{rate_limits, stage};
+use super::{list, rate_limits, stage};
 
 const DEFAULT_HEAD: Duration = Duration::from_secs(30);
 
@@ -49,6 +51,10 @@ settings! {
         shed: Option<ShedSettings> = None,
         /// On by default, with 1,024 calls at a time.
         bulkhead: Option<BulkheadSettings> = Some(BulkheadSettings::default()),
+        /// For the check that the program gives to [`probe`](crate::Client::probe).
+        probe: ProbeSettings = ProbeSettings::default(),
+        /// Faults to inject, if the program [allows them](crate::Seawall::allow_faults).
+        chaos: Vec<ChaosSettings> = Vec::new(),
     }
 }
 
@@ -102,6 +108,8 @@ impl ClientRules {
             "coalesce",
             "has its settings in `cache`, when there is one",
         )?;
+        stage("probe", Some(&self.probe), ProbeSettings::validate)?;
+        list("chaos", &self.chaos, ChaosSettings::validate)?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
         stage("hedge", self.hedge.as_ref(), HedgeSettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;

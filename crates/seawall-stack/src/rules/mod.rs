@@ -15,6 +15,8 @@ use seawall_batch::BatchSettings;
 use seawall_cache::CacheSettings;
 use seawall_core::{Registry, SettingError, Side, settings};
 use seawall_http::Pages;
+use seawall_isolate::IsolateSettings;
+use seawall_isolate::PoolSettings;
 use seawall_rate_limit::{RateLimitSettings, Sharing};
 use seawall_switch::{GraySettings, Level, SwitchSettings};
 
@@ -49,6 +51,10 @@ settings! {
         batch: BTreeMap<String, BatchSettings> = BTreeMap::new(),
         /// The `[gray.NAME]` tables.
         gray: BTreeMap<String, GraySettings> = BTreeMap::new(),
+        /// The `[pool.NAME]` tables.
+        pool: BTreeMap<String, PoolSettings> = BTreeMap::new(),
+        /// The `[isolate.NAME]` tables.
+        isolate: BTreeMap<String, IsolateSettings> = BTreeMap::new(),
         /// The `[write_behind.NAME]` tables.
         write_behind: BTreeMap<String, WriteBehindRules> = BTreeMap::new(),
         /// The `[redis]` table, for what is `shared`.
@@ -79,6 +85,8 @@ impl Rules {
         table("cache", &self.cache, CacheSettings::validate)?;
         table("batch", &self.batch, BatchSettings::validate)?;
         table("gray", &self.gray, GraySettings::validate)?;
+        table("pool", &self.pool, PoolSettings::validate)?;
+        table("isolate", &self.isolate, IsolateSettings::validate)?;
         table("write_behind", &self.write_behind, WriteBehindRules::validate)?;
         #[cfg(feature = "write-behind")]
         SettingError::require(
@@ -110,6 +118,8 @@ impl Rules {
             .chain(of("cache", &self.cache))
             .chain(of("batch", &self.batch))
             .chain(of("gray", &self.gray))
+            .chain(of("pool", &self.pool))
+            .chain(of("isolate", &self.isolate))
             .chain(of("write_behind", &self.write_behind))
     }
 
@@ -172,9 +182,18 @@ fn stage<T>(
     settings.map_or(Ok(()), validate).map_err(|error| error.within(name))
 }
 
+fn list<T>(
+    name: &str,
+    items: &[T],
+    validate: impl Fn(&T) -> Result<(), SettingError>,
+) -> Result<(), SettingError> {
+    let mut items = items.iter().enumerate();
+    items.try_for_each(|(index, it)| {
+        validate(it).map_err(|it| it.within(format!("{name}[{index}]")))
+    })
+}
+
 fn rate_limits(limits: &[RateLimitSettings]) -> Result<(), SettingError> {
-    for (index, limit) in limits.iter().enumerate() {
-        stage(&format!("rate_limit[{index}]"), Some(limit), RateLimitSettings::validate)?;
-    }
+    list("rate_limit", limits, RateLimitSettings::validate)?;
     stage("rate_limit", Some(&limits), |limits| RateLimitSettings::validate_all(limits))
 }

@@ -2,13 +2,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use seawall_bulkhead::BulkheadSettings;
+use seawall_chaos::ChaosSettings;
 use seawall_core::{Network, PathPattern, SettingError, settings};
 use seawall_http::{ForwardedHeader, PageSettings, Pages, PrioritySettings, RespondSettings};
 use seawall_rate_limit::{AccessSettings, RateLimitSettings};
 use seawall_shed::ShedSettings;
 use seawall_timeout::DeadlineSettings;
 
-use super::{rate_limits, stage};
+use super::{list, rate_limits, stage};
 
 settings! {
     /// A `[server.NAME]` table.
@@ -37,6 +38,8 @@ settings! {
         shed: Option<ShedSettings> = Some(ShedSettings::default()),
         /// A fixed concurrency limit. Off by default.
         bulkhead: Option<BulkheadSettings> = None,
+        /// Faults to inject, if the program [allows them](crate::Seawall::allow_faults).
+        chaos: Vec<ChaosSettings> = Vec::new(),
     }
 }
 
@@ -62,6 +65,7 @@ impl ServerRules {
             paths.iter().try_for_each(|path| path.validate(&format!("switch.{name}")))?;
         }
         Pages::validate(&self.fallback)?;
+        list("chaos", &self.chaos, ChaosSettings::validate)?;
         stage("access", Some(&self.access), AccessSettings::validate)?;
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
