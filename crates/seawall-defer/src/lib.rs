@@ -20,11 +20,12 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A [`Scheduler`] runs routine jobs. A [`Defer`] does the same for calls, as a layer. A shedder
-//! refuses low-priority calls, where these keep them for later.
+//! A [`Scheduler`] runs routine jobs and [audits](Scheduler::audit). A [`Defer`] does the same for
+//! calls, as a layer. A shedder refuses low-priority calls, where these keep them for later.
 
 #![forbid(unsafe_code)]
 
+mod audit;
 mod job;
 mod layer;
 mod scheduler;
@@ -34,6 +35,7 @@ use std::time::Duration;
 
 use seawall_core::{SettingError, settings};
 
+pub use audit::{Audit, AuditReport, AuditRun};
 pub use job::{Job, JobState, JobStatus, Run};
 pub use layer::{Defer, DeferLayer, DeferWait};
 pub use scheduler::Scheduler;

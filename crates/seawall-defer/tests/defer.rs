@@ -189,3 +189,62 @@ async fn a_job_behind_an_automatic_switch_starts_once_the_trigger_has_let_go() {
     sleep(secs(6)).await;
     assert_eq!(steps(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_audit_gives_way_and_then_repairs_and_marks() {
+    let registry = busy();
+    let (scheduler, stock) = (Scheduler::new(&registry), registry.resource("stock"));
+    let marks = seawall_mark::Marks::for_items(&stock, Default::default()).unwrap();
+    let marking = marks.clone();
+    let check = move |run: AuditRun| {
+        (0..100).for_each(|item| run.repaired(format_args!("item {item}")));
+        marking.mark(7, "no price");
+        run.contained("item 7 has no price");
+        async { Ok(()) }
+    };
+    let once = scheduler.audit(Job::once("counts"), &stock, check.clone());
+    assert_eq!(once.unwrap_err().field(), "period");
+    let audit = scheduler.audit(Job::every("counts", secs(600)), &stock, check).unwrap();
+    sleep(secs(60)).await;
+    assert_eq!(audit.last_report(), None);
+
+    press(&registry, Pressure::default());
+    sleep(secs(60)).await;
+    let report = audit.last_report().unwrap();
+    assert_eq!((report.repaired, report.broken, report.notes.len()), (100, 1, 32));
+    assert_eq!(stock.snapshot().count("audit", seawall_core::meter::Event::Repaired), 100);
+    assert_eq!((stock.status().health, marks.is_marked(7)), (Health::Healthy, true));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_audit_worsens_health_at_once_and_improves_it_only_by_a_complete_run() {
+    use Health::*;
+    let registry = Registry::new();
+    let (scheduler, ledger) = (Scheduler::new(&registry), registry.resource("ledger"));
+    let runs = AtomicU32::new(0);
+    let check = move |run: AuditRun| {
+        let number = runs.fetch_add(1, Relaxed);
+        async move {
+            match number {
+                0 | 5 => run.down("the sums differ"),
+                1 => return Err("no connection".into()),
+                2 => panic!("a bug in the audit"),
+                3 => run.degraded("an index is stale"),
+                _ => {}
+            }
+            sleep(secs(5)).await;
+            Ok(())
+        }
+    };
+    let _audit = scheduler.audit(Job::every("sums", secs(10)), &ledger, check).unwrap();
+    sleep(secs(2)).await;
+    assert_eq!(ledger.status(), Status::down("audit sums: the sums differ"));
+    let (down, degraded, healthy) = ([Down; 6], [Degraded; 2], [Healthy]);
+    for (step, health) in [&down[..], &degraded, &healthy, &[Down]].concat().iter().enumerate() {
+        sleep(secs(5)).await;
+        assert_eq!(ledger.status().health, *health, "step {step}");
+    }
+    scheduler.remove("sums");
+    sleep(ms(1)).await;
+    assert_eq!(ledger.status().health, Healthy);
+}
