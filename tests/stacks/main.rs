@@ -7,6 +7,7 @@ mod client;
 mod degradation;
 mod functions;
 mod grpc;
+mod healing;
 mod health;
 mod hosts;
 mod kills;

@@ -114,7 +114,7 @@ impl CallContext {
     pub fn scope_with<F>(self, start: impl FnOnce() -> F) -> Scoped<F> {
         let context = CallContext { cut: Tick::ZERO, ..self };
         let _entered = context.enter();
-        Scoped { context, request: None, future: start() }
+        Scoped { context, narrows: Narrows::Nothing, request: None, future: start() }
     }
 }
 
@@ -143,7 +143,7 @@ pub fn detached<F>(start: impl FnOnce() -> F) -> Scoped<F> {
 pub fn within<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture> {
     let mut context = CallContext::current();
     context.expiry = context.expiry.earlier(Expiry::callers(Tick::now(), limit));
-    context.scope(future)
+    Scoped { narrows: Narrows::Deadline, ..context.scope(future) }
 }
 
 /// The priority of the request that is being handled.
@@ -153,7 +153,8 @@ pub fn priority() -> Priority {
 
 /// Gives the protected calls in `future` this priority, here and downstream.
 pub fn with_priority<F: IntoFuture>(priority: Priority, future: F) -> Scoped<F::IntoFuture> {
-    CallContext { priority, ..CallContext::current() }.scope(future)
+    let context = CallContext { priority, ..CallContext::current() };
+    Scoped { narrows: Narrows::Priority, ..context.scope(future) }
 }
 
 /// Drops timed-out work in `drop_work`, so that the layers inside can tell it from a hang-up.
@@ -182,12 +183,36 @@ impl Drop for Entered {
     }
 }
 
+/// The one part that a scope is about. Such a scope is made before any that is written around it,
+/// so it takes the rest from where it is polled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Narrows {
+    Nothing,
+    Deadline,
+    Priority,
+}
+
+impl Narrows {
+    #[inline(always)]
+    fn merge(self, mut own: CallContext) -> CallContext {
+        if self != Narrows::Nothing {
+            let around = CallContext::current();
+            own.expiry = own.expiry.earlier(around.expiry);
+            if self == Narrows::Deadline && around.priority != Priority::Normal {
+                own.priority = around.priority;
+            }
+        }
+        own
+    }
+}
+
 pin_project! {
     /// A future that runs in a [`CallContext`].
     #[derive(Debug)]
     #[must_use = "futures do nothing unless polled"]
     pub struct Scoped<F> {
         context: CallContext,
+        narrows: Narrows,
         request: Option<RequestScope>,
         #[pin]
         future: F,
@@ -199,7 +224,7 @@ impl<F: Future> Future for Scoped<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        let _entered = this.context.enter();
+        let _entered = this.narrows.merge(*this.context).enter();
         match this.request {
             Some(request) => request.run_elsewhere(|| this.future.poll(cx)),
             None => this.future.poll(cx),

@@ -3,11 +3,13 @@ use std::fmt::Display;
 use seawall_bulkhead::Bulkhead;
 use seawall_chaos::Chaos;
 use seawall_core::admit::{Admit, AdmitLayer};
+use seawall_core::key::NoKeys;
 use seawall_core::{Priority, Registry, Resource, SettingError};
 use seawall_fallback::{Fallback, FallbackService};
 use seawall_http::inbound::{Inbound, InboundLayer};
 use seawall_http::respond::Respond;
 use seawall_http::{ClientIp, Head, Http, HttpKeys, Priorities, RespondLayer};
+use seawall_mark::Marks;
 use seawall_rate_limit::{AccessList, Charge, RateLimit, Sharing};
 use seawall_shed::{Prioritized, PriorityLayer, Shed};
 use seawall_switch::Switched;
@@ -25,11 +27,14 @@ type Protected<S> =
     FallbackService<StandIn, Http, DeadlineService<Http, Admit<Admissions, Http, S>>>;
 type Admissions = (
     ((Option<Switched<HttpKeys>>, AccessList<HttpKeys>), Option<RateLimit<HttpKeys>>),
-    (Option<Shed<HttpKeys>>, (Option<Bulkhead>, Option<Chaos<HttpKeys>>)),
+    (
+        (Option<Marks<HttpKeys>>, Option<Shed<HttpKeys>>),
+        (Option<Bulkhead>, Option<Chaos<HttpKeys>>),
+    ),
 );
 
 /// The stack for a server: respond, inbound, priority, fallback, deadline, switch, access list,
-/// rate limit, shed, bulkhead. See [`Seawall::server`](crate::Seawall::server).
+/// rate limit, marks, shed, bulkhead, chaos. See [`Seawall::server`](crate::Seawall::server).
 ///
 /// The methods that take `self` change only this handle. All handles of a name share their state.
 #[derive(Clone, Debug)]
@@ -45,6 +50,7 @@ pub struct ServerLayer {
     rate_limit: Option<RateLimit<()>>,
     shed: Option<Shed<()>>,
     bulkhead: Option<Bulkhead>,
+    marks: Option<Marks>,
     chaos: Option<Chaos<()>>,
 }
 
@@ -77,6 +83,7 @@ impl ServerLayer {
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
             shed: rules.shed.clone().map(|it| Shed::keyed(&resource, it, ())).transpose()?,
             bulkhead: rules.bulkhead.clone().map(|it| Bulkhead::new(&resource, it)).transpose()?,
+            marks: rules.mark.clone().map(|it| Marks::new(&resource, it, NoKeys)).transpose()?,
             chaos,
             resource,
         })
@@ -100,6 +107,11 @@ impl ServerLayer {
     /// The rate limits, if the rules have any: to look, to refund, or to change their numbers.
     pub fn rate_limit(&self) -> Option<&RateLimit<()>> {
         self.rate_limit.as_ref()
+    }
+
+    /// The marked keys, if the rules turn marking on: to list, set or clear them.
+    pub fn marks(&self) -> Option<&Marks> {
+        self.marks.as_ref()
     }
 
     /// The load shedder, unless the rules turn it off.
@@ -149,9 +161,10 @@ impl ServerLayer {
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys()));
         let switched = self.switched.as_ref().map(|switched| switched.with_keys(keys()));
         let chaos = self.chaos.as_ref().map(|chaos| chaos.with_keys(keys()));
+        let marks = self.marks.as_ref().map(|marks| marks.with_keys(keys()));
         let admissions = (
             ((switched, self.access.with_keys(keys())), rate_limit),
-            (shed, (self.bulkhead.clone(), chaos)),
+            ((marks, shed), (self.bulkhead.clone(), chaos)),
         );
         (
             self.respond,

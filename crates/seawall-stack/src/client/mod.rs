@@ -16,6 +16,7 @@ use seawall_core::{BoxError, PathPattern, Registry, Resource, SettingError, Verd
 use seawall_fallback::{Cause, FallbackService};
 use seawall_http::status::GrpcStatus;
 use seawall_http::{Answer, GrpcStatusLayer, Http, HttpKeys};
+use seawall_mark::Marks;
 use seawall_probe::Probing;
 use seawall_rate_limit::{RateLimit, Sharing};
 use tower_layer::Layer;
@@ -31,7 +32,8 @@ pub type ClientService<S> =
     GrpcStatus<FallbackService<StandIn, Http, Cached<Staged<Http, HttpKeys, S>>>>;
 
 /// The protection of calls to one dependency: fallback, cache, deadline, retry, hedge, switch,
-/// breaker, throttle, rate limit, shed, bulkhead, attempt timeout. See [`Seawall::client`](crate::Seawall::client).
+/// marks, probe, breaker, throttle, rate limit, shed, bulkhead, attempt timeout, chaos.
+/// See [`Seawall::client`](crate::Seawall::client).
 ///
 /// It is a layer for HTTP and gRPC clients, and it can [`run`](Self::run) any async function.
 /// The methods that take `self` change only this handle. All handles of a name share their state.
@@ -136,6 +138,11 @@ impl Client {
         E: Into<BoxError>,
     {
         self.stages.probe.start(check)
+    }
+
+    /// The marked keys, if the rules turn marking on: to list, set or clear them.
+    pub fn marks(&self) -> Option<&Marks> {
+        self.stages.marks.as_ref()
     }
 
     /// The cache, if the rules have one, or the coalescing.

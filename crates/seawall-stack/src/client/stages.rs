@@ -5,10 +5,12 @@ use std::time::Duration;
 use seawall_bulkhead::Bulkhead;
 use seawall_chaos::Chaos;
 use seawall_core::admit::{Admit, AdmitLayer};
+use seawall_core::key::NoKeys;
 use seawall_core::{Registry, Resource, SettingError};
 use seawall_fallback::Fallback;
 use seawall_hedge::{Hedge, HedgeLayer, HedgeService};
 use seawall_http::HttpKeys;
+use seawall_mark::Marks;
 use seawall_probe::Probe;
 use seawall_rate_limit::{RateLimit, Sharing};
 use seawall_retry::{Retry, RetryService};
@@ -29,7 +31,7 @@ pub(super) type Staged<P, K, S> =
 type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, Admit<Option<Chaos<K>>, P, S>>>;
 
 type Admissions<K> = (
-    (((Option<Switched>, Probe), Breakers<K>), Option<Throttle>),
+    ((((Option<Switched>, Option<Marks<K>>), Probe), Breakers<K>), Option<Throttle>),
     (Option<RateLimit<K>>, (Option<Shed<K>>, Option<Bulkhead>)),
 );
 
@@ -50,6 +52,7 @@ pub(super) struct Stages {
     shed: Option<Shed<()>>,
     bulkhead: Option<Bulkhead>,
     timeout: Timeout,
+    pub(super) marks: Option<Marks>,
     pub(super) probe: Probe,
     chaos: Option<Chaos<()>>,
 }
@@ -84,6 +87,7 @@ impl Stages {
             hedge: rules.hedge.clone().map(|it| Hedge::new(&resource, it)).transpose()?,
             probe: Probe::new(&resource, rules.probe.clone(), breakers.single().cloned())?,
             breakers,
+            marks: rules.mark.clone().map(|it| Marks::new(&resource, it, NoKeys)).transpose()?,
             chaos,
             rate_limit: (!rules.rate_limit.is_empty()).then(rate_limit).transpose()?,
             throttle: rules.throttle.clone().map(|it| Throttle::new(&resource, it)).transpose()?,
@@ -108,9 +112,13 @@ impl Stages {
         let shed = self.shed.as_ref().map(|shed| shed.with_keys(keys.clone()));
         let hedge = self.hedge.as_ref().map_or(HedgeLayer::off(), |it| it.layer(replay.clone()));
         let chaos = self.chaos.as_ref().map(|chaos| chaos.with_keys(keys.clone()));
+        let marks = self.marks.as_ref().map(|marks| marks.with_keys(keys.clone()));
         let admissions = (
             (
-                ((self.switched.clone(), self.probe.clone()), self.breakers.with_keys(keys)),
+                (
+                    ((self.switched.clone(), marks), self.probe.clone()),
+                    self.breakers.with_keys(keys),
+                ),
                 self.throttle.clone(),
             ),
             (rate_limit, (shed, self.bulkhead.clone())),

@@ -8,6 +8,7 @@ use seawall_core::{PathPattern, SettingError, Tuned, settings};
 use seawall_fallback::FallbackSettings;
 use seawall_hedge::HedgeSettings;
 use seawall_http::{PageSettings, Pages};
+use seawall_mark::MarkSettings;
 use seawall_probe::ProbeSettings;
 use seawall_rate_limit::RateLimitSettings;
 use seawall_retry::RetrySettings;
@@ -53,6 +54,8 @@ settings! {
         bulkhead: Option<BulkheadSettings> = Some(BulkheadSettings::default()),
         /// For the check that the program gives to [`probe`](crate::Client::probe).
         probe: ProbeSettings = ProbeSettings::default(),
+        /// Refuses the keys that keep failing while others succeed. Off by default.
+        mark: Option<MarkSettings> = None,
         /// Faults to inject, if the program [allows them](crate::Seawall::allow_faults).
         chaos: Vec<ChaosSettings> = Vec::new(),
     }
@@ -110,6 +113,7 @@ impl ClientRules {
         )?;
         stage("probe", Some(&self.probe), ProbeSettings::validate)?;
         list("chaos", &self.chaos, ChaosSettings::validate)?;
+        stage("mark", self.mark.as_ref(), MarkSettings::validate)?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
         stage("hedge", self.hedge.as_ref(), HedgeSettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;

@@ -14,10 +14,13 @@ use std::sync::Arc;
 use seawall_batch::BatchSettings;
 use seawall_cache::CacheSettings;
 use seawall_core::{Registry, SettingError, Side, settings};
-use seawall_http::Pages;
+use seawall_http::{Pages, RequestCheckSettings};
 use seawall_isolate::IsolateSettings;
 use seawall_isolate::PoolSettings;
+use seawall_mark::MarkSettings;
+use seawall_outlier::OutlierSettings;
 use seawall_rate_limit::{RateLimitSettings, Sharing};
+use seawall_reset::ResetSettings;
 use seawall_switch::{GraySettings, Level, SwitchSettings};
 
 pub use client::{ClientRules, TimeoutRules};
@@ -55,6 +58,14 @@ settings! {
         pool: BTreeMap<String, PoolSettings> = BTreeMap::new(),
         /// The `[isolate.NAME]` tables.
         isolate: BTreeMap<String, IsolateSettings> = BTreeMap::new(),
+        /// The `[reset.NAME]` tables.
+        reset: BTreeMap<String, ResetSettings> = BTreeMap::new(),
+        /// The `[outlier.NAME]` tables.
+        outlier: BTreeMap<String, OutlierSettings> = BTreeMap::new(),
+        /// The `[mark.NAME]` tables.
+        mark: BTreeMap<String, MarkSettings> = BTreeMap::new(),
+        /// The `[check.NAME]` tables, or lists of them.
+        check: BTreeMap<String, Vec<RequestCheckSettings>> = BTreeMap::new(),
         /// The `[write_behind.NAME]` tables.
         write_behind: BTreeMap<String, WriteBehindRules> = BTreeMap::new(),
         /// The `[redis]` table, for what is `shared`.
@@ -87,6 +98,12 @@ impl Rules {
         table("gray", &self.gray, GraySettings::validate)?;
         table("pool", &self.pool, PoolSettings::validate)?;
         table("isolate", &self.isolate, IsolateSettings::validate)?;
+        table("reset", &self.reset, ResetSettings::validate)?;
+        table("outlier", &self.outlier, OutlierSettings::validate)?;
+        table("mark", &self.mark, MarkSettings::validate)?;
+        for (name, rules) in &self.check {
+            list(&format!("check.{name}"), rules, RequestCheckSettings::validate)?;
+        }
         table("write_behind", &self.write_behind, WriteBehindRules::validate)?;
         #[cfg(feature = "write-behind")]
         SettingError::require(
@@ -120,6 +137,10 @@ impl Rules {
             .chain(of("gray", &self.gray))
             .chain(of("pool", &self.pool))
             .chain(of("isolate", &self.isolate))
+            .chain(of("reset", &self.reset))
+            .chain(of("outlier", &self.outlier))
+            .chain(of("mark", &self.mark))
+            .chain(of("check", &self.check))
             .chain(of("write_behind", &self.write_behind))
     }
 

@@ -5,6 +5,7 @@ use seawall_bulkhead::BulkheadSettings;
 use seawall_chaos::ChaosSettings;
 use seawall_core::{Network, PathPattern, SettingError, settings};
 use seawall_http::{ForwardedHeader, PageSettings, Pages, PrioritySettings, RespondSettings};
+use seawall_mark::MarkSettings;
 use seawall_rate_limit::{AccessSettings, RateLimitSettings};
 use seawall_shed::ShedSettings;
 use seawall_timeout::DeadlineSettings;
@@ -38,6 +39,8 @@ settings! {
         shed: Option<ShedSettings> = Some(ShedSettings::default()),
         /// A fixed concurrency limit. Off by default.
         bulkhead: Option<BulkheadSettings> = None,
+        /// Refuses the keys that keep failing while others succeed. Off by default.
+        mark: Option<MarkSettings> = None,
         /// Faults to inject, if the program [allows them](crate::Seawall::allow_faults).
         chaos: Vec<ChaosSettings> = Vec::new(),
     }
@@ -66,6 +69,7 @@ impl ServerRules {
         }
         Pages::validate(&self.fallback)?;
         list("chaos", &self.chaos, ChaosSettings::validate)?;
+        stage("mark", self.mark.as_ref(), MarkSettings::validate)?;
         stage("access", Some(&self.access), AccessSettings::validate)?;
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
