@@ -124,7 +124,8 @@ async fn each_table_reaches_its_handle_and_a_bad_value_names_its_field() {
         "pool.a.threads = 1\nisolate.a.threads = 1\nreset.a = {}\noutlier.a = {}\nmark.a = {}",
     );
     assert_eq!(wall.unused_rules().len(), 5);
-    let thread = || wall.pool("a").run(|_| Ok::<_, BoxError>(std::thread::current().id()));
+    let thread =
+        async || wall.pool("a").run(|_| Ok::<_, BoxError>(std::thread::current().id())).await;
     let (first, second) = tokio::try_join!(thread(), thread()).unwrap();
     assert_eq!(first, second);
     let _handles = (wall.isolate("a"), wall.reset("a"), wall.outliers("a"), wall.marks("a"));
