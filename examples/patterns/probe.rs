@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use seawall::{BoxError, Seawall};
 
-static IS_UP: AtomicBool = AtomicBool::new(false);
+static IS_UP: AtomicBool = AtomicBool::new(true);
 
 async fn query() -> Result<(), BoxError> {
     if IS_UP.load(Relaxed) { Ok(()) } else { Err("connection refused".into()) }
@@ -17,6 +17,8 @@ async fn main() -> Result<(), BoxError> {
     let (db, mut changes) = (wall.client("db"), wall.registry().subscribe());
     let _probing = db.probe(query);
 
+    tokio::time::sleep(Duration::from_millis(50)).await;
+    IS_UP.store(false, Relaxed);
     for _ in 0..10 {
         let _ = db.run(query()).await;
     }

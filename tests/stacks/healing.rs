@@ -13,7 +13,6 @@ async fn an_http_probe_closes_the_breaker_and_no_request_is_its_trial() {
         ..=10 => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::OK,
     };
-    database.resource().set_override(Status::down("test"), None);
     let url = host(Router::new().route("/", get(items)).merge(upstream.health().router())).await;
 
     let rules = "[client.it]\nbreaker.open_for = '1ms'\nprobe = { interval = '5ms', ramp = '0s' }";
@@ -23,6 +22,8 @@ async fn an_http_probe_closes_the_breaker_and_no_request_is_its_trial() {
             .build_http::<Body>();
     let (mut service, ready) = (client.layer(transport.clone()), format!("{url}/readyz"));
     let _probing = client.probe(move || checks::http(transport.clone(), ready.parse().unwrap()));
+    until(|| count(&client, "probe", Event::Success) > 0).await;
+    database.resource().set_override(Status::down("test"), None);
     for _ in 0..10 {
         service.call(get_path(&url)).await.unwrap();
     }
@@ -77,7 +78,7 @@ async fn faults_in_the_rules_strike_only_if_the_program_allows_them() {
 
 #[tokio::test(start_paused = true)]
 async fn a_path_that_keeps_failing_is_marked_in_a_client_and_a_server_and_opens_no_breaker() {
-    let wall = wall("client.it.mark = true\nserver.shop.mark = true");
+    let wall = wall("client.it.mark.key = 'path'\nserver.shop.mark.key = 'path'");
     let answer =
         |path: &str| if path == "/7" { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::OK };
     let (inner, _) = backend(move |_, request| {
@@ -133,6 +134,7 @@ async fn each_table_reaches_its_handle_and_a_bad_value_names_its_field() {
 
     for (rule, named) in [
         ("pool.a.threads = 0", "pool.a.threads"),
+        ("server.a.mark = true", "server.a.mark.key"),
         ("mark.a.failures = 1", "mark.a.failures"),
         ("client.a.probe.successes = 0", "client.a.probe.successes"),
         ("client.a.chaos = { share = '5%' }", "client.a.chaos[0].error"),
@@ -155,4 +157,28 @@ async fn a_deadline_and_a_priority_hold_together_in_either_order() {
         context::with_priority(Priority::Critical, context::within(secs(1), look())).await,
         expected
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_mark_comes_of_a_callers_deadline_or_a_probe() {
+    let wall = wall("client.it.mark.key = 'path'\nserver.shop.mark.key = 'path'");
+    let (inner, _) = backend(|_, request| async move {
+        sleep(ms(1)).await;
+        status(if request.headers().contains_key("x-request-timeout-ms") { 504 } else { 200 })
+    });
+    let (mut service, app) = (
+        wall.client("it").layer(inner),
+        wall.health().router().route("/", get("")).layer(wall.server("shop")),
+    );
+    wall.client("db").critical().breaker().unwrap().force_open();
+    for _ in 0..100 {
+        let _ = context::within(ms(5), async { service.call(get_path("/hasty")).await }).await;
+        for _ in 0..10 {
+            service.call(plain_get()).await.unwrap();
+            app.clone().oneshot(plain_get()).await.unwrap();
+        }
+        assert_eq!(app.clone().oneshot(get_path("/readyz")).await.unwrap().status(), 503);
+    }
+    service.call(get_path("/hasty")).await.unwrap();
+    assert!(wall.client("it").marks().unwrap().list().is_empty());
 }

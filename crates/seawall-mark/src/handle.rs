@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use seawall_core::admit::{Admission, AdmitLayer, NoWait, Permit, Policy};
-use seawall_core::key::{KeyText, Keys, NoKeys};
+use seawall_core::key::{KeyBy, KeyText, Keys, NoKeys};
 use seawall_core::meter::Event;
 use seawall_core::protocol::{Follower, Protocol};
 use seawall_core::shared::Shared;
@@ -158,7 +158,14 @@ impl<K> Marks<K> {
         K: Keys<Req>,
     {
         let mut text = KeyText::default();
-        self.keys.write_key(request, &self.state.settings.key, None, &mut text).then_some(text)
+        self.keys
+            .write_key(
+                request,
+                self.state.settings.key.as_ref().unwrap_or(&KeyBy::Path),
+                None,
+                &mut text,
+            )
+            .then_some(text)
     }
 
     /// Whether the request is to be diverted, which this counts.
@@ -184,6 +191,10 @@ impl<Req, K: Keys<Req>> Policy<Req> for Marks<K> {
 
     #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<MarkPermit, Self::Wait> {
+        // A probe fails for as long as the service does, and must recover with it.
+        if seawall_core::context::priority() == seawall_core::Priority::Probe {
+            return Admission::Go(None);
+        }
         match MarkPermit::take(&self.state, self.key_of(request)) {
             Ok(permit) => Admission::Go(Some(permit)),
             Err(rejection) => Admission::Reject(rejection),

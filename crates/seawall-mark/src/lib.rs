@@ -42,8 +42,9 @@ pub use permit::MarkPermit;
 settings! {
     /// The settings of [`Marks`].
     pub struct MarkSettings {
-        /// What is marked. The default is the path.
-        key: KeyBy = KeyBy::Path,
+        /// What is marked. It must name the data that fails, or one bad body would shut a whole
+        /// route. A stack demands it. A layer alone has its key function, or else the path.
+        key: Option<KeyBy> = None,
         /// The fewest failures in a row that mark a key. It takes more while other keys fail too,
         /// or few are called. The default is 5.
         failures: u32 = 5,

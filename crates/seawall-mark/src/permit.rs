@@ -1,6 +1,6 @@
 //! Follows one call, to learn what it says about its key.
 
-use seawall_core::admit::Permit;
+use seawall_core::admit::{Blame, Permit};
 use seawall_core::key::KeyText;
 use seawall_core::protocol::{Follower, Shape};
 use seawall_core::shared::Shared;
@@ -9,6 +9,8 @@ use seawall_core::turn::Turn;
 use seawall_core::{FailureKind, Outcome, Rejection, Verdict, context};
 
 use crate::state::State;
+
+const TIMING_OUT: &str = "it keeps timing out";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
@@ -27,7 +29,7 @@ pub struct MarkPermit {
     state: Shared<State>,
     key: Option<KeyText>,
     began_after: u64,
-    began: Tick,
+    blame: Blame,
     phase: Phase,
 }
 
@@ -39,8 +41,8 @@ impl MarkPermit {
             return Err(rejection);
         }
         let began_after = state.failures.load(std::sync::atomic::Ordering::Relaxed);
-        let (began, phase) = (Tick::ZERO, Phase::Calling);
-        Ok(MarkPermit { state: state.clone(), key, began_after, began, phase })
+        let (blame, phase) = (Blame::start(), Phase::Calling);
+        Ok(MarkPermit { state: state.clone(), key, began_after, blame, phase })
     }
 
     #[inline]
@@ -51,15 +53,17 @@ impl MarkPermit {
     #[inline]
     fn settle(&mut self, verdict: Verdict) {
         self.phase = Phase::Settled;
-        match verdict.outcome {
+        match self.blame.judge(verdict) {
             // A 4xx may come from a front that works while all behind it is down.
             _ if verdict.caller_error && verdict.sent => self.state.answered(self.key()),
             Outcome::Ignored => {}
             Outcome::Success => self.state.succeeded(self.key(), self.began_after),
-            Outcome::Overload => self.state.failed(None, ""),
+            Outcome::Overload | Outcome::Failure(FailureKind::Connect) => {
+                self.state.failed(None, "")
+            }
             Outcome::Failure(_) if !verdict.sent => self.state.failed(None, ""),
             Outcome::Failure(FailureKind::Timeout) => {
-                self.state.failed(self.key(), "it keeps timing out");
+                self.state.failed(self.key(), TIMING_OUT);
             }
             Outcome::Failure(_) => self.state.failed(self.key(), "it keeps failing"),
         }
@@ -75,13 +79,7 @@ impl Permit for MarkPermit {
     #[inline(always)]
     fn polled(&mut self, turn: &Turn, pending: bool) {
         self.phase = Phase::Waiting;
-        if pending && turn.queued() {
-            self.began = Tick::ZERO;
-        } else if self.began != Tick::ZERO {
-            self.began = self.began.max(turn.upload());
-        } else if pending {
-            self.began = turn.time();
-        }
+        self.blame.polled(turn, pending);
     }
 
     #[cold]
@@ -89,10 +87,9 @@ impl Permit for MarkPermit {
         if self.phase == Phase::Polling {
             return;
         }
-        self.polled(turn, false);
-        // Only our own timeout counts, or an impatient caller could get any key marked.
-        if self.began != Tick::ZERO && self.began < context::cut_blames_before() {
-            self.settle(Verdict::failure(FailureKind::Timeout));
+        if self.blame.cancelled(turn).is_fault() {
+            self.phase = Phase::Settled;
+            self.state.failed(self.key(), TIMING_OUT);
         }
     }
 }
@@ -122,6 +119,9 @@ impl Drop for MarkPermit {
             Phase::Settled | Phase::Waiting => {}
             Phase::Calling if !std::thread::panicking() => {}
             Phase::Calling | Phase::Polling => self.state.failed(self.key(), "it keeps panicking"),
+            Phase::Headed if std::thread::panicking() => {
+                self.state.failed(self.key(), "it keeps panicking")
+            }
             // A response that is dropped unread stands by its head, unless our timeout drops it.
             Phase::Headed if context::cut_blames_before() == Tick::ZERO => {
                 self.settle(Verdict::success());

@@ -1,7 +1,7 @@
 //! The task that runs a check, and what it makes of the results.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use seawall_core::meter::Event;
 use seawall_core::time::Tick;
@@ -56,6 +56,8 @@ impl Probe {
 struct Judge {
     probe: Probe,
     signal: Signal,
+    is_in_charge: bool,
+    is_doubting: bool,
     is_down: bool,
     successes: u32,
     failures: u32,
@@ -63,16 +65,44 @@ struct Judge {
 
 impl Judge {
     fn new(probe: &Probe) -> Judge {
-        probe.0.checks.fetch_add(1, Relaxed);
         let signal = probe.0.meter.resource().signal();
-        Judge { probe: probe.clone(), signal, is_down: false, successes: 0, failures: 0 }
+        let (is_in_charge, is_doubting, is_down, successes, failures) = Default::default();
+        let mut judge = Judge {
+            probe: probe.clone(),
+            signal,
+            is_in_charge,
+            is_doubting,
+            is_down,
+            successes,
+            failures,
+        };
+        if probe.0.settings.always {
+            judge.take_charge();
+        }
+        judge
+    }
+
+    fn take_charge(&mut self) {
+        set(&mut self.is_in_charge, true, &self.probe.0.checks);
+        self.count(0);
+    }
+
+    fn count(&mut self, successes: u32) {
+        self.successes = successes;
+        let state = &self.probe.0;
+        set(
+            &mut self.is_doubting,
+            self.is_in_charge && successes < state.settings.successes,
+            &state.doubting,
+        );
     }
 
     fn wants_a_check(&mut self) -> bool {
         let state = &self.probe.0;
         match (state.is_tripped(), state.settings.always) {
+            _ if !self.is_in_charge => return true,
             (true, _) if !self.is_down => self.go_down("awaiting a good probe".into()),
-            // An operator has closed the breaker, which was the only reason.
+            // An operator or another check has closed the breaker, which was the only reason.
             (false, false) if self.is_down => self.come_up(Status::healthy(), Tick::ZERO),
             _ => {}
         }
@@ -83,14 +113,26 @@ impl Judge {
         let state = self.probe.0.clone();
         state.meter.count(if result.is_ok() { Event::Success } else { Event::Failure });
         if let Err(error) = result {
-            (self.successes, self.failures) = (0, self.failures.saturating_add(1));
-            if self.failures == state.settings.failures || (self.is_down && self.failures == 1) {
+            self.failures = self.failures.saturating_add(1);
+            self.count(0);
+            if !self.is_in_charge {
+                if self.failures == 1 {
+                    let resource = state.meter.resource().name();
+                    tracing::warn!(target: "seawall", resource, error, "its probe has never passed, so the breaker keeps its trials");
+                }
+            } else if self.failures == state.settings.failures
+                || (self.is_down && self.failures == 1)
+            {
                 self.go_down(format!("the probe failed: {error}"));
             }
             return;
         }
-        (self.successes, self.failures) = (self.successes.saturating_add(1), 0);
-        if !self.is_down || self.successes < state.settings.successes {
+        if !self.is_in_charge {
+            self.take_charge();
+        }
+        self.failures = 0;
+        self.count(self.successes.saturating_add(1));
+        if !self.is_down || state.doubting.load(Relaxed) != 0 {
             return;
         }
         // Before the breaker closes, or the whole of the traffic would come in between.
@@ -103,24 +145,30 @@ impl Judge {
     }
 
     fn go_down(&mut self, reason: String) {
-        self.successes = 0;
-        if !std::mem::replace(&mut self.is_down, true) {
-            self.probe.0.down.fetch_add(1, Relaxed);
-        }
+        self.count(0);
+        set(&mut self.is_down, true, &self.probe.0.down);
         let observes = self.probe.0.meter.observes();
         self.signal.set(if observes { Status::degraded(reason) } else { Status::down(reason) });
     }
 
     fn come_up(&mut self, status: Status, until: Tick) {
-        (self.is_down, self.failures) = (false, 0);
-        self.probe.0.down.fetch_sub(1, Relaxed);
+        self.failures = 0;
+        set(&mut self.is_down, false, &self.probe.0.down);
         self.signal.set_until(status, until, Health::Healthy, "");
     }
 }
 
 impl Drop for Judge {
     fn drop(&mut self) {
-        self.probe.0.down.fetch_sub(self.is_down.into(), Relaxed);
-        self.probe.0.checks.fetch_sub(1, Relaxed);
+        let state = &self.probe.0;
+        set(&mut self.is_down, false, &state.down);
+        set(&mut self.is_doubting, false, &state.doubting);
+        set(&mut self.is_in_charge, false, &state.checks);
     }
+}
+
+/// Sets one check's `flag`, and keeps the `total` of such flags.
+fn set(flag: &mut bool, value: bool, total: &AtomicU32) {
+    let before = std::mem::replace(flag, value);
+    total.fetch_add(u32::from(value).wrapping_sub(before.into()), Relaxed);
 }

@@ -22,7 +22,8 @@
 //! ```
 //!
 //! The layer goes just outside the breaker. It keeps calls from becoming the breaker's trials, and
-//! lets traffic back gradually. Until a check is started, and after it is dropped, it does nothing.
+//! lets traffic back gradually. It does nothing until a check has passed once, so a broken check
+//! leaves the breaker as it was.
 #![forbid(unsafe_code)]
 
 mod checking;
@@ -58,8 +59,10 @@ struct State {
     settings: ProbeSettings,
     breaker: Option<Breaker>,
     meter: Meter,
-    /// How many checks are running, and how many of them find the dependency down.
+    /// How many checks are in charge, how many of them have yet to pass often enough in a row, and
+    /// how many hold the dependency down.
     checks: AtomicU32,
+    doubting: AtomicU32,
     down: AtomicU32,
     /// Zero unless traffic is ramping up.
     ramp_ends: AtomicU64,
@@ -77,12 +80,13 @@ impl Probe {
     ) -> Result<Probe, SettingError> {
         settings.validate()?;
         let meter = Meter::new(&resource.into(), "probe").observe_only(settings.observe_only);
-        let (checks, down, ramp_ends, last_admitted) = Default::default();
+        let (checks, doubting, down, ramp_ends, last_admitted) = Default::default();
         Ok(Probe(Shared::new(State {
             settings,
             breaker,
             meter,
             checks,
+            doubting,
             down,
             ramp_ends,
             last_admitted,

@@ -21,6 +21,15 @@ struct Rig {
 }
 
 impl Rig {
+    /// Its check has passed once, and now fails.
+    async fn proven() -> Rig {
+        let rig = Rig::new(Default::default());
+        rig.is_up.store(true, Relaxed);
+        sleep(ms(1)).await;
+        rig.is_up.store(false, Relaxed);
+        rig
+    }
+
     fn new(settings: ProbeSettings) -> Rig {
         fastrand::seed(1);
         let resource = Resource::from("test");
@@ -72,8 +81,8 @@ async fn keeps_the_layer_contract() {
 
 #[tokio::test(start_paused = true)]
 async fn no_call_is_a_trial_and_traffic_ramps_up_once_the_check_passes() {
-    let rig = Rig::new(Default::default());
-    assert_eq!((rig.second(100, Ask::Succeed).await, rig.checks.load(Relaxed)), (100, 0));
+    let rig = Rig::proven().await;
+    assert_eq!((rig.second(100, Ask::Succeed).await, rig.checks.load(Relaxed)), (100, 1));
     assert_eq!(rig.second(100, Ask::Fail).await, 10);
     for _ in 0..60 {
         assert_eq!((rig.second(100, Ask::Succeed).await, rig.health()), (0, Health::Down));
@@ -92,7 +101,7 @@ async fn no_call_is_a_trial_and_traffic_ramps_up_once_the_check_passes() {
 
 #[tokio::test(start_paused = true)]
 async fn a_ramp_refuses_none_of_a_trickle() {
-    let rig = Rig::new(Default::default());
+    let rig = Rig::proven().await;
     rig.second(100, Ask::Fail).await;
     rig.is_up.store(true, Relaxed);
     rig.until_closed().await;
@@ -101,7 +110,7 @@ async fn a_ramp_refuses_none_of_a_trickle() {
 
 #[tokio::test(start_paused = true)]
 async fn a_check_that_passes_while_calls_fail_does_not_undo_the_breakers_backoff() {
-    let rig = Rig::new(Default::default());
+    let rig = Rig::proven().await;
     rig.is_up.store(true, Relaxed);
     for _ in 0..300 {
         rig.second(100, Ask::Fail).await;
@@ -135,7 +144,7 @@ async fn a_check_that_hangs_or_panics_has_failed() {
 
 #[tokio::test(start_paused = true)]
 async fn an_operator_outranks_it_and_without_it_the_breaker_has_its_trials_back() {
-    let mut rig = Rig::new(Default::default());
+    let mut rig = Rig::proven().await;
     rig.breaker.force_open();
     rig.is_up.store(true, Relaxed);
     sleep(secs(10)).await;
@@ -154,4 +163,24 @@ async fn an_operator_outranks_it_and_without_it_the_breaker_has_its_trials_back(
         sleep(ms(1100)).await;
         assert_eq!((rig.second(100, Ask::Succeed).await, rig.health()), (100, Health::Healthy));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_check_that_has_never_passed_leaves_the_breaker_its_trials() {
+    let rig = Rig::new(Default::default());
+    rig.second(100, Ask::Fail).await;
+    sleep(secs(5)).await;
+    assert_eq!((rig.second(100, Ask::Succeed).await, rig.health()), (100, Health::Healthy));
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_check_must_pass() {
+    let rig = Rig::proven().await;
+    let _passing = rig.probe.start(|| async { Ok::<_, BoxError>(()) });
+    rig.second(100, Ask::Fail).await;
+    sleep(secs(30)).await;
+    assert_eq!(rig.second(100, Ask::Succeed).await, 0);
+    rig.is_up.store(true, Relaxed);
+    sleep(secs(10)).await;
+    assert_eq!((rig.second(100, Ask::Succeed).await, rig.health()), (100, Health::Healthy));
 }

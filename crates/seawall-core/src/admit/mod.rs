@@ -5,6 +5,7 @@
 //! policy too.
 
 mod back_pressure;
+mod blame;
 mod chain;
 mod future;
 mod layer;
@@ -15,6 +16,7 @@ use std::marker::PhantomData;
 use std::task::{Context, Poll};
 
 pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
+pub use blame::Blame;
 pub use chain::{Permits, Waits};
 pub use future::{Hold, Queued, ResponseFuture};
 pub use layer::{Admit, AdmitLayer};

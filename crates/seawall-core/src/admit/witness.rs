@@ -2,10 +2,8 @@
 
 use std::task::{Context, Poll};
 
-use super::Permit;
-use crate::context::{self, CallContext, Expiry};
+use super::{Blame, Permit};
 use crate::protocol::{Cut, Follower, Shape};
-use crate::time::Tick;
 use crate::turn::Turn;
 use crate::{FailureKind, Outcome, Verdict};
 
@@ -34,9 +32,7 @@ enum Phase {
 pub struct Witness<R: Record> {
     record: R,
     phase: Phase,
-    /// Since when the dependency has had the call. Zero while it does not, or did not need to wait.
-    began: Tick,
-    expiry: Expiry,
+    blame: Blame,
 }
 
 // Nothing in it is ever pinned.
@@ -46,8 +42,7 @@ impl<R: Record> Witness<R> {
     /// Watches a call that starts in the current context.
     #[inline]
     pub fn new(record: R) -> Self {
-        let expiry = CallContext::current().expiry;
-        Witness { record, phase: Phase::AwaitingHead, began: Tick::ZERO, expiry }
+        Witness { record, phase: Phase::AwaitingHead, blame: Blame::start() }
     }
 
     #[inline]
@@ -56,44 +51,25 @@ impl<R: Record> Witness<R> {
             self.record.record(outcome);
         }
     }
-
-    #[inline]
-    fn judge(&self, verdict: Verdict) -> Outcome {
-        if verdict.timed_out && self.expiry.explains_timeout(Tick::now()) {
-            return self.cut_short(self.expiry.blames_before);
-        }
-        verdict.outcome
-    }
-
-    fn cut_short(&self, blames_before: Tick) -> Outcome {
-        let had_its_chance = self.began != Tick::ZERO && self.began < blames_before;
-        if had_its_chance { Outcome::Failure(FailureKind::Timeout) } else { Outcome::Ignored }
-    }
 }
 
 impl<R: Record> Permit for Witness<R> {
     #[inline]
     fn polled(&mut self, turn: &Turn, pending: bool) {
-        if pending && turn.queued() {
-            self.began = Tick::ZERO;
-        } else if self.began != Tick::ZERO {
-            self.began = self.began.max(turn.upload());
-        } else if pending {
-            self.began = turn.time();
-        }
+        self.blame.polled(turn, pending);
     }
 
     #[cold]
     fn cancelled(&mut self, turn: &Turn) {
-        self.polled(turn, false);
-        self.settle(self.cut_short(context::cut_blames_before()));
+        let outcome = self.blame.cancelled(turn);
+        self.settle(outcome);
     }
 }
 
 impl<R: Record> Follower for Witness<R> {
     #[inline]
     fn head(&mut self, _: Shape, verdict: impl Fn() -> Verdict) -> bool {
-        match self.judge(verdict()) {
+        match self.blame.judge(verdict()) {
             Outcome::Success => self.phase = Phase::Reading,
             outcome => self.settle(outcome),
         }
@@ -118,7 +94,7 @@ impl<R: Record> Follower for Witness<R> {
 
     #[inline]
     fn end(&mut self, verdict: impl Fn() -> Verdict) {
-        self.settle(self.judge(verdict()));
+        self.settle(self.blame.judge(verdict()));
     }
 }
 
@@ -128,7 +104,7 @@ impl<R: Record> Drop for Witness<R> {
     fn drop(&mut self) {
         match self.phase {
             Phase::AwaitingHead | Phase::Settled => {}
-            Phase::Idle if self.began < context::cut_blames_before() => {
+            Phase::Idle if self.blame.is_body_cut() => {
                 self.settle(Outcome::Failure(FailureKind::Timeout));
             }
             Phase::Idle | Phase::Reading => self.settle(Outcome::Success),

@@ -113,7 +113,7 @@ impl ClientRules {
         )?;
         stage("probe", Some(&self.probe), ProbeSettings::validate)?;
         list("chaos", &self.chaos, ChaosSettings::validate)?;
-        stage("mark", self.mark.as_ref(), MarkSettings::validate)?;
+        super::marks(self.mark.as_ref())?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
         stage("hedge", self.hedge.as_ref(), HedgeSettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;

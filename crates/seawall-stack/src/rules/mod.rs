@@ -218,3 +218,10 @@ fn rate_limits(limits: &[RateLimitSettings]) -> Result<(), SettingError> {
     list("rate_limit", limits, RateLimitSettings::validate)?;
     stage("rate_limit", Some(&limits), |limits| RateLimitSettings::validate_all(limits))
 }
+
+fn marks(settings: Option<&MarkSettings>) -> Result<(), SettingError> {
+    stage("mark", settings, |settings| {
+        let problem = r#"must name the data that can be bad, such as "param:id""#;
+        SettingError::require(settings.key.is_some(), "key", problem).and(settings.validate())
+    })
+}

@@ -69,7 +69,7 @@ impl ServerRules {
         }
         Pages::validate(&self.fallback)?;
         list("chaos", &self.chaos, ChaosSettings::validate)?;
-        stage("mark", self.mark.as_ref(), MarkSettings::validate)?;
+        super::marks(self.mark.as_ref())?;
         stage("access", Some(&self.access), AccessSettings::validate)?;
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
