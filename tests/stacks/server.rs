@@ -127,7 +127,7 @@ async fn a_guard_names_the_dependency_as_text_unless_told_not_to() {
     let response = ask(wall.guard([name]), grpc_request()).await;
     assert_eq!(
         response.headers()["grpc-message"],
-        "a required dependency is down: sto\"ck%0D%0A%20%C3%A9"
+        "a required dependency is down: sto\"ck%0D%0A %C3%A9"
     );
     let answer =
         problem(ask(wall.guard([name]).failed_dependency().unnamed(), plain_get()).await).await;

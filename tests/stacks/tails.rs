@@ -74,13 +74,17 @@ async fn only_an_idempotent_function_is_hedged() {
 #[tokio::test(start_paused = true)]
 async fn an_http_hedge_has_the_whole_body_and_its_loser_is_no_failure() {
     let rules = "hedge = { delay = '2s', budget = '100%' }\nbreaker.consecutive_failures = 1";
+    let declared = |mut request: Request<Body>| {
+        request.extensions_mut().insert(seawall::http::Idempotent);
+        request
+    };
     let (mut service, log, client) = client(rules, |number, request| async move {
         let sent = request.into_body().collect().await?.to_bytes();
         if number % 2 == 0 { hang().await } else { reply(200, &[], sent.into()) }
     });
     let upload = |method| request(method, &[], body([Data("ab"), Wait(ms(5)), Data("cd")]));
     read(service.call(plain_get()).await.unwrap()).await.unwrap();
-    assert_eq!(read(service.call(upload("PUT")).await.unwrap()).await.unwrap(), "abcd");
+    assert_eq!(read(service.call(declared(upload("PUT"))).await.unwrap()).await.unwrap(), "abcd");
     assert_eq!((log.calls(), in_flight(client.resource())), (3, 0.0));
     assert_eq!(client.breaker().unwrap().state(), BreakerState::Closed);
 
@@ -119,4 +123,18 @@ fn both_together_cut_the_tail_in_a_whole_stack() {
         println!("p99 {:?} against {:?}; {} failed", hedged.p99(), bare.p99(), hedged.rejected);
         assert!(hedged.p99() * 4 <= bare.p99() && hedged.rejected_share() < 0.001);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_duplicates_409_does_not_win_and_a_plain_put_is_not_sent_twice() {
+    let rules = "hedge = { delay = '10ms', budget = '100%' }";
+    let (mut service, log, _) = client(rules, |number, _| async move {
+        sleep(ms(if number == 1 || number == 3 { 0 } else { 100 })).await;
+        status(if number == 3 { 409 } else { 200 })
+    });
+    service.call(plain_get()).await.unwrap();
+    let keyed = service.call(request("POST", &[("idempotency-key", "1")], Body::empty())).await;
+    assert_eq!((keyed.unwrap().status().as_u16(), log.calls()), (200, 3));
+    service.call(request("PUT", &[], Body::empty())).await.unwrap();
+    assert_eq!(log.calls(), 4);
 }

@@ -49,6 +49,11 @@ impl<S, Req, F, P, Kept> Watch<S, Req, F, P, Kept> {
 
 type Answer<Res> = Result<Res, BoxError>;
 
+/// A 4xx does not, as it may be the answer to being a duplicate, such as 409.
+fn wins(verdict: &Verdict) -> bool {
+    verdict.outcome == Outcome::Success && !verdict.caller_error
+}
+
 fn is_refusal(verdict: &Verdict) -> bool {
     verdict.outcome == Outcome::Ignored && !verdict.sent
 }
@@ -67,6 +72,8 @@ where
             Err(error) => self.protocol.classify_error(&**error),
         };
         match verdict.outcome {
+            // A 4xx is often quick, and would shorten the delay for the calls that do work.
+            Outcome::Success if verdict.caller_error => self.hedge.0.succeeded(Tick::ZERO),
             Outcome::Success => self.hedge.0.succeeded(self.began),
             _ => self.hedge.0.failed(&verdict),
         }
@@ -76,8 +83,12 @@ where
     /// The first attempt has ended. Gives its result back, unless the hedge may yet do better.
     #[inline(always)]
     fn after_first(&mut self, result: Answer<S::Response>) -> Option<Answer<S::Response>> {
-        let outcome = self.judge(&result).outcome;
-        if outcome == Outcome::Success || !self.second.as_ref().is_some_and(|it| it.is_sent()) {
+        let verdict @ Verdict { outcome, .. } = self.judge(&result);
+        // A request to wait must reach the retry stage.
+        if wins(&verdict)
+            || verdict.retry_after.is_some()
+            || !self.second.as_ref().is_some_and(|it| it.is_sent())
+        {
             self.second = None;
             return Some(result);
         }
@@ -135,7 +146,7 @@ where
         }
         let (verdict, result) = ended?;
         self.second = None;
-        if verdict.outcome == Outcome::Success {
+        if wins(&verdict) {
             meter.count(Event::HedgeWon);
             return Some(result);
         }
@@ -199,6 +210,8 @@ where
                 }
                 this.first.as_mut().cancel();
                 is_new = false;
+            } else if !this.first.is_sent() {
+                return Poll::Pending;
             } else {
                 ready!(watch.poll_due(&turn, cx));
                 watch.launch();

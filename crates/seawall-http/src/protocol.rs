@@ -129,15 +129,19 @@ impl Http {
 
     #[inline(always)]
     pub(crate) fn may_repeat<B>(&self, request: &Request<B>) -> bool {
-        let path_is_declared = |choices: &Arc<Choices>| {
-            choices.idempotent.iter().any(|it| it.matches(request.uri().path()))
-        };
         request.method().is_idempotent()
             || request.extensions().get::<Idempotent>().is_some()
             || request.headers().get("idempotency-key").is_some_and(|key| {
                 !key.is_empty() && request.extensions().get::<KeyIsOurs>().is_none()
             })
-            || self.choices.as_ref().is_some_and(path_is_declared)
+            || self.is_declared(request.uri().path())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_declared(&self, path: &str) -> bool {
+        self.choices
+            .as_ref()
+            .is_some_and(|choices| choices.idempotent.iter().any(|it| it.matches(path)))
     }
 }
 

@@ -71,10 +71,17 @@ where
     }
 
     fn can_overlap(&self, kept: &Self::Kept) -> bool {
-        match &kept.body {
-            KeptBody::Copy(_) => true,
-            KeptBody::Stream(recording) => recording.is_whole(),
-        }
+        // The loser of two PUTs could land after the caller's next, unless they say that it cannot.
+        let is_declared = || {
+            kept.extensions.get::<crate::Idempotent>().is_some()
+                || self.is_declared(kept.uri.path())
+        };
+        let is_harmless = !matches!(kept.method, Method::PUT | Method::DELETE) || is_declared();
+        is_harmless
+            && match &kept.body {
+                KeptBody::Copy(_) => true,
+                KeptBody::Stream(recording) => recording.is_whole(),
+            }
     }
 
     fn again(&self, kept: &mut Self::Kept, previous: u32) -> Option<Request<B>> {

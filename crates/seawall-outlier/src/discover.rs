@@ -11,7 +11,7 @@ use futures_util::Stream;
 use pin_project_lite::pin_project;
 use tower::discover::{Change, Discover};
 
-use crate::instance::Membership;
+use crate::instance::{Instance, Membership};
 use crate::{Member, Outliers};
 
 pin_project! {
@@ -37,19 +37,21 @@ impl<D: Discover<Key: Hash + Clone + Debug>, P: Clone> Stream for Discovered<D, 
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let this = self.project();
-        let (old, change) = match ready!(this.discover.poll_discover(cx)?) {
+        let change = match ready!(this.discover.poll_discover(cx)?) {
             None => return Poll::Ready(None),
-            Some(Change::Remove(key)) => (this.members.remove(&key), Change::Remove(key)),
+            Some(Change::Remove(key)) => {
+                this.members.remove(&key).and_then(|old| old.upgrade()).inspect(|old| old.leave());
+                Change::Remove(key)
+            }
             Some(Change::Insert(key, service)) => {
-                let instance = this.outliers.instance(format!("{key:?}").trim_matches('"'));
-                let old = this.members.insert(key.clone(), instance.membership());
-                (old, Change::Insert(key, instance.member(service, this.protocol.clone())))
+                // Some sources announce every instance at each refresh, which must not pardon it.
+                let known = this.members.get(&key).and_then(Weak::upgrade).map(Instance);
+                let join = || this.outliers.instance(format!("{key:?}").trim_matches('"'));
+                let instance = known.unwrap_or_else(join);
+                this.members.insert(key.clone(), instance.membership());
+                Change::Insert(key, instance.member(service, this.protocol.clone()))
             }
         };
-        // A balancer keeps a replaced service until the new one is ready. They count as one.
-        if let Some(old) = old.and_then(|old| old.upgrade()) {
-            old.leave();
-        }
         Poll::Ready(Some(Ok(change)))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -137,7 +138,11 @@ impl Fleet {
         if now < *spared_until || !(is_dead || high_rate.is_some()) {
             return None;
         }
-        let has_room = roster.out().count() < settings.may_eject(roster.entries.len());
+        let can_serve = |other: &Seat| {
+            other.id != seat.id && other.out_until().is_none() && !other.is_unready.load(Relaxed)
+        };
+        let has_room = roster.out().count() < settings.may_eject(roster.entries.len())
+            && roster.entries.values().any(|other| can_serve(&other.seat));
         let mut stands_out = |rate| {
             let usual = roster.usual_rate(seat.id, now, settings.window);
             usual.is_some_and(|usual| rate >= usual * OUTLYING)

@@ -16,7 +16,7 @@ pub type InstanceLayer<P> = AdmitLayer<Instance, P>;
 
 /// One instance among [`Outliers`](crate::Outliers). Clones are the same one.
 #[derive(Clone, Debug)]
-pub struct Instance(Arc<Membership>);
+pub struct Instance(pub(crate) Arc<Membership>);
 
 /// Apart from [`State`], which may linger, so that the instance leaves when it is dropped.
 #[derive(Debug)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use seawall_core::BoxError;
@@ -52,7 +53,11 @@ where
         if self.returning.is_some() || self.instance.is_ejected() {
             ready!(self.poll_return(cx));
         }
-        self.inner.poll_ready(cx).map_err(Into::into)
+        let (poll, is_unready) = (self.inner.poll_ready(cx), &self.instance.seat().is_unready);
+        if is_unready.load(Relaxed) != poll.is_pending() {
+            is_unready.store(poll.is_pending(), Relaxed);
+        }
+        poll.map_err(Into::into)
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! The part of an instance that calls read and write without a lock.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use seawall_core::meter::bump;
 use seawall_core::time::Tick;
@@ -21,6 +21,8 @@ pub(crate) struct Seat {
     /// How many ejections there have been. A call from an earlier term decides nothing.
     term: AtomicU64,
     successes: ThreadLocal<Count>,
+    /// Whether its service was not ready when it was last asked.
+    pub(crate) is_unready: AtomicBool,
     recalled: Notify,
 }
 

@@ -132,7 +132,7 @@ async fn a_failure_rate_that_all_share_ejects_nobody() {
             send(instance, Ask::Fail, 1).await;
         }
         sleep(ms(100)).await;
-        assert_eq!(outliers.ejected(), []);
+        assert!(outliers.ejected().is_empty());
     }
 }
 
@@ -228,5 +228,18 @@ fn a_bad_setting_names_its_field() {
         (settings().max_eject_for(ms(1)), "max_eject_for"),
     ] {
         assert_eq!(Outliers::new("it", settings).unwrap_err().field(), field);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_last_instance_that_is_ready_stays_in() {
+    let (pair, connecting) = (instances(2), Mock::new());
+    let mut other = pair[1].member(connecting.clone(), Plain::new());
+    for is_ready in [false, true] {
+        connecting.set_ready(is_ready);
+        assert_eq!(poll_once(&mut other.ready()).is_ready(), is_ready);
+        send(&pair[0], Ask::Fail, 20).await;
+        assert_eq!(pair[0].is_ejected(), is_ready);
+        sleep(secs(1)).await;
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Bucket {
     level: AtomicU64,
     /// Time is only taken off when a failure comes, so that a success reads no clock.
     leaked_until: AtomicU64,
+    /// Time does not excuse these, or a dead connection that is seldom used would be kept for ever.
+    in_a_row: AtomicU64,
     capacity: u64,
     per_success: u64,
     per_second: f64,
@@ -25,6 +27,7 @@ impl Bucket {
         Bucket {
             level: AtomicU64::new(0),
             leaked_until: AtomicU64::new(0),
+            in_a_row: AtomicU64::new(0),
             capacity: u64::from(settings.capacity) * FAILURE,
             per_success: (FAILURE as f64 * tolerated / (1.0 - tolerated)) as u64,
             per_second: FAILURE as f64 * settings.leak.each_second(),
@@ -35,6 +38,7 @@ impl Bucket {
     #[inline]
     pub(crate) fn succeed(&self) {
         if self.level.load(Relaxed) != 0 {
+            self.in_a_row.store(0, Relaxed);
             self.level.update(Relaxed, Relaxed, |level| level.saturating_sub(self.per_success));
         }
     }
@@ -43,12 +47,15 @@ impl Bucket {
     pub(crate) fn fail(&self, now: Tick) -> bool {
         let elapsed = now.since(Tick(self.leaked_until.fetch_max(now.0, Relaxed)));
         let leaked = (elapsed.as_secs_f64() * self.per_second) as u64;
-        let mut overflows = false;
+        let (in_a_row, mut overflows) = (self.in_a_row.fetch_add(1, Relaxed) + 1, false);
         self.level.update(Relaxed, Relaxed, |level| {
             let level = level.saturating_sub(leaked) + FAILURE;
-            overflows = level > self.capacity;
+            overflows = level.max(in_a_row * FAILURE) > self.capacity;
             if overflows { 0 } else { level }
         });
+        if overflows {
+            self.in_a_row.store(0, Relaxed);
+        }
         overflows
     }
 }

@@ -104,12 +104,13 @@ async fn a_steady_tenth_of_a_percent_never_resets() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn time_drains_a_quiet_connection() {
-    for (gap, resets) in [(secs(61), 0), (secs(10), 1)] {
+async fn time_drains_a_quiet_connection_unless_it_is_dead() {
+    for (gap, successes, resets) in [(secs(61), 1, 0), (secs(10), 1, 1), (secs(61), 0, 1)] {
         let reset = reset();
         let service = over(&reset, Plain::new(), Mock::new());
         for _ in 0..20 {
             send(&service, Ask::Fail, 1).await;
+            send(&service, Ask::Succeed, successes).await;
             sleep(gap).await;
         }
         assert_eq!(reset.resets(), resets);

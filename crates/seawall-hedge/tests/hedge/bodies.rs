@@ -24,7 +24,10 @@ async fn an_upload_is_hedged_only_once_it_is_whole_and_every_attempt_gets_all_of
         });
         let retry = Retry::new("test", Default::default()).unwrap();
         let layers = (retry.layer(Http::new()), funded(ms(50)).await.0.layer(Http::new()));
-        let request = Request::put("/").body(ScriptedBody::new(steps).boxed_unsync()).unwrap();
+        let request = Request::put("/")
+            .extension(seawall_http::Idempotent)
+            .body(ScriptedBody::new(steps).boxed_unsync())
+            .unwrap();
         layers.layer(backend).call(request).await.unwrap();
         assert_eq!(*lengths.borrow(), expected);
     }

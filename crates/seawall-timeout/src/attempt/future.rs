@@ -135,8 +135,8 @@ where
                     Ok(response) => this.protocol.classify(response),
                     Err(error) => this.protocol.classify_error(&**error),
                 };
-                // Failures are often quick, and would shorten the limit for the calls that work.
-                if verdict.outcome == Outcome::Success {
+                // Errors are often quick, and would shorten the limit for the calls that work.
+                if verdict.outcome == Outcome::Success && !verdict.caller_error {
                     adaptive.answered(this.upload.excuses_until().max(*this.began));
                 }
             }
