@@ -8,7 +8,7 @@ use seawall_core::Degraded;
 
 use crate::reuse::Directives;
 
-const HEADER: HeaderName = HeaderName::from_static("x-degraded");
+static HEADER: HeaderName = HeaderName::from_static("x-degraded");
 
 /// Tells the caller, and keeps every cache downstream from taking the response for a good one.
 #[cold]
@@ -26,7 +26,7 @@ pub(crate) fn mark<B>(response: &mut Response<B>, how: Degraded) {
     }
     let control = if Directives::of(headers).private { "private, no-store" } else { "no-store" };
     let _ = headers.try_insert(CACHE_CONTROL, HeaderValue::from_static(control));
-    let _ = headers.try_insert(HEADER, HeaderValue::from_static(how.name()));
+    let _ = headers.try_insert(&HEADER, HeaderValue::from_static(how.name()));
     response.extensions_mut().insert(how);
 }
 

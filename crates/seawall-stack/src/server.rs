@@ -2,7 +2,7 @@ use std::fmt::Display;
 
 use seawall_bulkhead::Bulkhead;
 use seawall_chaos::Chaos;
-use seawall_core::admit::{Admit, AdmitLayer};
+use seawall_core::admit::{Admit, AdmitLayer, Rare};
 use seawall_core::key::NoKeys;
 use seawall_core::{Priority, Registry, Resource, SettingError};
 use seawall_fallback::{Fallback, FallbackService};
@@ -26,10 +26,10 @@ pub type ServerService<S> = Respond<Inbound<Prioritized<Priorities, Protected<S>
 type Protected<S> =
     FallbackService<StandIn, Http, DeadlineService<Http, Admit<Admissions, Http, S>>>;
 type Admissions = (
-    ((Option<Switched<HttpKeys>>, AccessList<HttpKeys>), Option<RateLimit<HttpKeys>>),
+    ((Option<Switched<HttpKeys>>, AccessList<HttpKeys>), Rare<RateLimit<HttpKeys>>),
     (
-        (Option<Marks<HttpKeys>>, Option<Shed<HttpKeys>>),
-        (Option<Bulkhead>, Option<Chaos<HttpKeys>>),
+        (Rare<Marks<HttpKeys>>, Option<Shed<HttpKeys>>),
+        (Option<Bulkhead>, Rare<Chaos<HttpKeys>>),
     ),
 );
 
@@ -163,8 +163,8 @@ impl ServerLayer {
         let chaos = self.chaos.as_ref().map(|chaos| chaos.with_keys(keys()));
         let marks = self.marks.as_ref().map(|marks| marks.with_keys(keys()));
         let admissions = (
-            ((switched, self.access.with_keys(keys())), rate_limit),
-            ((marks, shed), (self.bulkhead.clone(), chaos)),
+            ((switched, self.access.with_keys(keys())), Rare(rate_limit)),
+            ((Rare(marks), shed), (self.bulkhead.clone(), Rare(chaos))),
         );
         (
             self.respond,

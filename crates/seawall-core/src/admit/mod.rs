@@ -9,6 +9,7 @@ mod blame;
 mod chain;
 mod future;
 mod layer;
+mod rare;
 mod witness;
 
 use std::convert::Infallible;
@@ -19,6 +20,7 @@ pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
 pub use blame::Blame;
 pub use chain::{Permits, Waits};
 pub use future::{Hold, Queued, ResponseFuture};
+pub use rare::{Rare, RareWait};
 pub use layer::{Admit, AdmitLayer};
 pub use witness::{Record, Witness};
 

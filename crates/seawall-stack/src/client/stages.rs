@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use seawall_bulkhead::Bulkhead;
 use seawall_chaos::Chaos;
-use seawall_core::admit::{Admit, AdmitLayer};
+use seawall_core::admit::{Admit, AdmitLayer, Rare};
 use seawall_core::key::NoKeys;
 use seawall_core::{Registry, Resource, SettingError};
 use seawall_fallback::Fallback;
@@ -31,8 +31,8 @@ pub(super) type Staged<P, K, S> =
 type Attempt<P, K, S> = Admit<Admissions<K>, P, TimeoutService<P, Admit<Option<Chaos<K>>, P, S>>>;
 
 type Admissions<K> = (
-    ((((Option<Switched>, Option<Marks<K>>), Probe), Breakers<K>), Option<Throttle>),
-    (Option<RateLimit<K>>, (Option<Shed<K>>, Option<Bulkhead>)),
+    ((((Option<Switched>, Rare<Marks<K>>), Probe), Breakers<K>), Option<Throttle>),
+    (Rare<RateLimit<K>>, (Rare<Shed<K>>, Option<Bulkhead>)),
 );
 
 #[derive(Debug)]
@@ -116,12 +116,12 @@ impl Stages {
         let admissions = (
             (
                 (
-                    ((self.switched.clone(), marks), self.probe.clone()),
+                    ((self.switched.clone(), Rare(marks)), self.probe.clone()),
                     self.breakers.with_keys(keys),
                 ),
                 self.throttle.clone(),
             ),
-            (rate_limit, (shed, self.bulkhead.clone())),
+            (Rare(rate_limit), (Rare(shed), self.bulkhead.clone())),
         );
         (
             self.deadline.layer(protocol.clone()),
