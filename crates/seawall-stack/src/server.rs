@@ -27,10 +27,7 @@ type Protected<S> =
     FallbackService<StandIn, Http, DeadlineService<Http, Admit<Admissions, Http, S>>>;
 type Admissions = (
     ((Option<Switched<HttpKeys>>, AccessList<HttpKeys>), Rare<RateLimit<HttpKeys>>),
-    (
-        (Rare<Marks<HttpKeys>>, Option<Shed<HttpKeys>>),
-        (Option<Bulkhead>, Rare<Chaos<HttpKeys>>),
-    ),
+    ((Rare<Marks<HttpKeys>>, Option<Shed<HttpKeys>>), (Option<Bulkhead>, Rare<Chaos<HttpKeys>>)),
 );
 
 /// The stack for a server: respond, inbound, priority, fallback, deadline, switch, access list,

@@ -20,8 +20,8 @@ pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
 pub use blame::Blame;
 pub use chain::{Permits, Waits};
 pub use future::{Hold, Queued, ResponseFuture};
-pub use rare::{Rare, RareWait};
 pub use layer::{Admit, AdmitLayer};
+pub use rare::{Rare, RareWait};
 pub use witness::{Record, Witness};
 
 use crate::Rejection;

@@ -22,7 +22,10 @@ impl<Req, A: Policy<Req>> Policy<Req> for Rare<A> {
 }
 
 #[inline(never)]
-fn admit<Req, A: Policy<Req>>(policy: &A, request: &Req) -> Admission<Box<A::Permit>, RareWait<A::Wait>> {
+fn admit<Req, A: Policy<Req>>(
+    policy: &A,
+    request: &Req,
+) -> Admission<Box<A::Permit>, RareWait<A::Wait>> {
     match policy.admit(request) {
         Admission::Go(permit) => Admission::Go(permit.map(Box::new)),
         Admission::Wait(wait) => Admission::Wait(RareWait(Box::new(wait))),
@@ -37,7 +40,11 @@ pub struct RareWait<W>(Box<W>);
 impl<Req, W: Wait<Req>> Wait<Req> for RareWait<W> {
     type Permit = Box<W::Permit>;
 
-    fn poll_wait(&mut self, request: &Req, cx: &mut Context<'_>) -> Poll<Result<Option<Self::Permit>, Rejection>> {
+    fn poll_wait(
+        &mut self,
+        request: &Req,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Option<Self::Permit>, Rejection>> {
         self.0.poll_wait(request, cx).map_ok(|permit| permit.map(Box::new))
     }
 

@@ -17,11 +17,16 @@ pin_project! {
         // `None` once it has been cut.
         #[pin]
         body: Option<B>,
-        follower: Option<F>,
-        http: Http,
-        // Whether this is a gRPC response whose status is still to come.
-        is_grpc: bool,
+        // Boxed, because every stage further out moves the whole response.
+        escort: Option<Box<Escort<F>>>,
     }
+}
+
+struct Escort<F> {
+    follower: F,
+    http: Http,
+    /// Whether this is a gRPC response whose status is still to come.
+    is_grpc: bool,
 }
 
 impl<B: Body, F: Follower> Followed<B, F> {
@@ -31,8 +36,7 @@ impl<B: Body, F: Follower> Followed<B, F> {
         response: Response<B>,
         follower: Option<F>,
     ) -> Response<Self> {
-        let mut is_grpc = false;
-        let follower = follower.and_then(|mut follower| {
+        let escort = follower.and_then(|mut follower| {
             let verdict = || http.judge(response.status(), response.headers());
             if response.body().is_end_stream() {
                 follower.end(verdict);
@@ -40,19 +44,19 @@ impl<B: Body, F: Follower> Followed<B, F> {
             }
             let content = Content::of(response.headers());
             let shape = if content == Content::Other { Shape::Finite } else { Shape::OpenEnded };
-            is_grpc = content == Content::Grpc && grpc::code(response.headers()).is_none();
-            follower.head(shape, verdict).then_some(follower)
+            let is_grpc = content == Content::Grpc && grpc::code(response.headers()).is_none();
+            follower
+                .head(shape, verdict)
+                .then(|| Box::new(Escort { follower, http: http.clone(), is_grpc }))
         });
-        let http = if follower.is_some() { http.clone() } else { Http::new() };
-        response.map(|body| Followed { body: Some(body), follower, http, is_grpc })
+        response.map(|body| Followed { body: Some(body), escort })
     }
 
     #[cold]
     fn cut(self: Pin<&mut Self>, cut: Cut) -> BoxError {
         let mut this = self.project();
         context::cut(cut.expiry, || this.body.set(None));
-        *this.follower = None;
-        status::rejection_error(cut.rejection, *this.is_grpc)
+        status::rejection_error(cut.rejection, this.escort.take().is_some_and(|it| it.is_grpc))
     }
 }
 
@@ -87,8 +91,10 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
         let this = self.as_mut().project();
         let Some(mut body) = this.body.as_pin_mut() else { return Poll::Ready(None) };
         let mut poll = body.as_mut().poll_frame(cx).map_err(Into::into);
-        let Some(follower) = this.follower else { return poll };
-        let grpc = this.is_grpc.then_some(&*this.http);
+        let Some(Escort { follower, http, is_grpc }) = this.escort.as_deref_mut() else {
+            return poll;
+        };
+        let grpc = is_grpc.then_some(&*http);
         if let Poll::Ready(Some(Err(error))) = poll {
             poll = Poll::Ready(Some(Err(follower.explain(error))));
         }
@@ -111,10 +117,10 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
                 follower.end(|| final_verdict(grpc, trailers()))
             }
             Poll::Ready(Some(Err(error))) => {
-                follower.end(|| error_verdict(this.http, error));
+                follower.end(|| error_verdict(http, error));
             }
         }
-        *this.follower = None;
+        *this.escort = None;
         poll
     }
 
@@ -131,7 +137,7 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
 
 impl<B: Default, F> Default for Followed<B, F> {
     fn default() -> Self {
-        Followed { body: Some(B::default()), follower: None, http: Http::new(), is_grpc: false }
+        Followed { body: Some(B::default()), escort: None }
     }
 }
 
