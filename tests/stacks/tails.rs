@@ -33,7 +33,7 @@ fn the_rules_say_what_the_builders_do() {
         ("timeout = { attempt.floor = '2s', total = '1s' }", "must not be longer than `total`"),
         ("hedge.budget = '0%'", "client.a.hedge.budget: must be"),
     ] {
-        let error = Seawall::from_toml(&format!("[client.a]\n{written}")).unwrap_err().to_string();
+        let error = Seawall::from_toml(format!("[client.a]\n{written}")).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
