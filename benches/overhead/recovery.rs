@@ -1,10 +1,12 @@
-//! Connection reset and outlier ejection, while all is well.
+//! Probes, connection reset and outlier ejection, while all is well.
 
 use std::future::ready;
 use std::io;
 
 use seawall::Plain;
+use seawall::breaker::Breaker;
 use seawall::outlier::Outliers;
+use seawall::probe::{Probe, ProbeSettings};
 use seawall::reset::Reset;
 use tower::{Layer, service_fn};
 use tower_resilience_outlier::{OutlierDetectionLayer, OutlierDetector};
@@ -16,7 +18,15 @@ use crate::harness::Role::{Ours, Peer};
 use crate::layers::number;
 
 pub(crate) const GROUPS: &[crate::Group] =
-    &[("Connection reset", reset), ("Outlier ejection", outlier)];
+    &[("Probe", probe), ("Connection reset", reset), ("Outlier ejection", outlier)];
+
+fn probe(backend: Backend) -> Vec<Contender> {
+    let breaker = Breaker::new("bench", Default::default()).unwrap();
+    let probe = Probe::new("bench", ProbeSettings::default().always(true), Some(breaker)).unwrap();
+    let probing = probe.start(|| ready(io::Result::Ok(())));
+    let number = move |number| (&probing, number).1;
+    vec![Contender::judged(Ours, "Seawall", probe.layer().layer(backend), number, Result::is_ok)]
+}
 
 fn reset(backend: Backend) -> Vec<Contender> {
     let connect = move || ready(io::Result::Ok(backend));
