@@ -136,13 +136,7 @@ impl BreakerPermit {
 impl Permit for BreakerPermit {
     #[inline]
     fn polled(&mut self, turn: &Turn, pending: bool) {
-        if pending && turn.queued() {
-            self.began = Tick::ZERO;
-        } else if self.began != Tick::ZERO {
-            self.began = self.began.max(turn.upload());
-        } else if pending {
-            self.began = turn.time();
-        }
+        self.began = turn.dependency_since(self.began, pending);
     }
 
     #[cold]

@@ -72,6 +72,21 @@ impl Turn {
         self.time()
     }
 
+    /// Since when the dependency has had a call that is `pending` or done, given that it was since
+    /// `began` before this turn. Zero while it does not have it, or if it never had to wait.
+    #[inline(always)]
+    pub fn dependency_since(&self, began: Tick, pending: bool) -> Tick {
+        if pending && self.queued() {
+            Tick::ZERO
+        } else if began != Tick::ZERO {
+            began.max(self.upload())
+        } else if pending {
+            self.time()
+        } else {
+            began
+        }
+    }
+
     /// Whether the call is held in one of our own queues.
     #[inline]
     pub fn queued(&self) -> bool {

@@ -22,13 +22,7 @@ impl Blame {
     /// See [`Permit::polled`](super::Permit::polled).
     #[inline(always)]
     pub fn polled(&mut self, turn: &Turn, pending: bool) {
-        if pending && turn.queued() {
-            self.began = Tick::ZERO;
-        } else if self.began != Tick::ZERO {
-            self.began = self.began.max(turn.upload());
-        } else if pending {
-            self.began = turn.time();
-        }
+        self.began = turn.dependency_since(self.began, pending);
     }
 
     /// The outcome of a call that ended with `verdict`.
