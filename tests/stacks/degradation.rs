@@ -277,3 +277,19 @@ async fn a_queue_opens_once_where_its_rules_say_and_follows_their_switch() {
         assert!(error.contains(named), "{rule}: {error}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn two_services_share_the_queue_that_their_rules_keep_in_redis() {
+    let redis = RedisServer::start(RedisServer::DURABLE);
+    let rules = format!(
+        "redis.url = '{}'\nwrite_behind.orders = {{ redis.lease = '1s', always = true }}",
+        redis.url()
+    );
+    let accepting = wall(&rules).write_behind("orders").await.unwrap();
+    accepting.pause();
+    let orders = accepting.function(|_: &u32| None::<u32>, async |_, _| Ok::<_, BoxError>(()));
+    assert!(orders.write(7).await.unwrap().is_queued());
+    let other = wall(&rules).write_behind("orders").await.unwrap();
+    assert_eq!(other.backlog().await.unwrap().writes, 1);
+}
