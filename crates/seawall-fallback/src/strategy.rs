@@ -165,34 +165,3 @@ where
         protocol.classify(response).outcome != Outcome::Success
     }
 }
-
-/// `None` is a stage that is turned off.
-impl<T: Strategy<Req, P>, Req, P> Strategy<Req, P> for Option<T> {
-    type Kept = T::Kept;
-    type Response = T::Response;
-    type Error = T::Error;
-    type Future = T::Future;
-
-    const WAITS: bool = T::WAITS;
-
-    fn last_resort(kept: &T::Kept, cause: Cause<'_>) -> Option<T::Response> {
-        T::last_resort(kept, cause)
-    }
-
-    #[inline]
-    fn keep(&self, request: &mut Req, protocol: &P) -> Option<T::Kept> {
-        self.as_ref()?.keep(request, protocol)
-    }
-
-    fn start(kept: T::Kept, cause: Cause<'_>, protocol: &P) -> Option<T::Future> {
-        T::start(kept, cause, protocol)
-    }
-
-    fn writes(kept: &T::Kept) -> bool {
-        T::writes(kept)
-    }
-
-    fn is_failure(response: &T::Response, protocol: &P) -> bool {
-        T::is_failure(response, protocol)
-    }
-}
