@@ -43,10 +43,7 @@ impl Reason {
         result: &Result<Res, BoxError>,
         protocol: &impl Protocol<Res>,
     ) -> (Verdict, Option<Reason>) {
-        let verdict = match result {
-            Ok(response) => protocol.classify(response),
-            Err(error) => protocol.classify_error(&**error),
-        };
+        let verdict = protocol.classify_result(result);
         if verdict.outcome == Outcome::Success {
             return (verdict, None);
         }

@@ -67,10 +67,7 @@ where
     /// Reads an attempt's result, and learns from it.
     #[inline(always)]
     fn judge(&self, result: &Answer<S::Response>) -> Verdict {
-        let verdict = match result {
-            Ok(response) => self.protocol.classify(response),
-            Err(error) => self.protocol.classify_error(&**error),
-        };
+        let verdict = self.protocol.classify_result(result);
         match verdict.outcome {
             // A 4xx is often quick, and would shorten the delay for the calls that do work.
             Outcome::Success if verdict.caller_error => self.hedge.0.succeeded(Tick::ZERO),

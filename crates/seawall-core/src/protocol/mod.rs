@@ -17,7 +17,7 @@ pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
 pub use reuse::{Identity, Kept, Purpose, Reads, Reuse, Terms, Uncopied, Wishes};
 pub use writes::{Receipts, Writes};
 
-use crate::{Rejection, Verdict};
+use crate::{BoxError, Rejection, Verdict};
 
 /// Reads responses of type `Res`, and errors.
 pub trait Protocol<Res>: Clone {
@@ -34,6 +34,15 @@ pub trait Protocol<Res>: Clone {
 
     /// What the error says.
     fn classify_error(&self, error: &(dyn Error + 'static)) -> Verdict;
+
+    /// What a call's response or error says.
+    #[inline(always)]
+    fn classify_result(&self, result: &Result<Res, BoxError>) -> Verdict {
+        match result {
+            Ok(response) => self.classify(response),
+            Err(error) => self.classify_error(&**error),
+        }
+    }
 
     /// Attaches `follower` to the response, or ends it at once if the response is complete.
     fn follow<F: Follower>(&self, response: Res, follower: Option<F>) -> Self::Followed<F>;

@@ -131,10 +131,7 @@ where
             if let Some(adaptive) = this.timeout.as_ref().and_then(|it| it.0.adaptive.as_ref())
                 && *this.due != Tick::ZERO
             {
-                let verdict = match &result {
-                    Ok(response) => this.protocol.classify(response),
-                    Err(error) => this.protocol.classify_error(&**error),
-                };
+                let verdict = this.protocol.classify_result(&result);
                 // Errors are often quick, and would shorten the limit for the calls that work.
                 if verdict.outcome == Outcome::Success && !verdict.caller_error {
                     adaptive.answered(this.upload.excuses_until().max(*this.began));
