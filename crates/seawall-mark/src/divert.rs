@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 use seawall_core::BoxError;
-use seawall_core::admit::Admit;
+use seawall_core::admit::AdmitService;
 use seawall_core::dispatch::Dispatch;
 use seawall_core::key::Keys;
 use seawall_core::protocol::Protocol;
@@ -56,7 +56,7 @@ impl<K: Clone, P: Clone, D: Clone, S> Layer<S> for DivertLayer<K, P, D> {
 #[derive(Clone, Debug)]
 pub struct DivertService<K, P, D, S> {
     layer: DivertLayer<K, P, D>,
-    usual: Admit<Marks<K>, P, S>,
+    usual: AdmitService<Marks<K>, P, S>,
 }
 
 impl<K, P, D, S, Req> Service<Req> for DivertService<K, P, D, S>
@@ -69,7 +69,7 @@ where
     type Response = P::Followed<MarkPermit>;
     type Error = BoxError;
     type Future = DivertFuture<
-        <Admit<Marks<K>, P, S> as Service<Req>>::Future,
+        <AdmitService<Marks<K>, P, S> as Service<Req>>::Future,
         Dispatch<D, Req, D::Future>,
         P,
     >;

@@ -1,5 +1,5 @@
 use seawall_core::Plain;
-use seawall_core::admit::Admit;
+use seawall_core::admit::AdmitService;
 use seawall_guard::Guard;
 use seawall_http::RespondLayer;
 use seawall_http::respond::RespondService;
@@ -54,7 +54,7 @@ impl GuardLayer {
 }
 
 impl<S> Layer<S> for GuardLayer {
-    type Service = RespondService<Admit<Guard, Plain, S>>;
+    type Service = RespondService<AdmitService<Guard, Plain, S>>;
 
     fn layer(&self, inner: S) -> Self::Service {
         (self.respond, self.guard.layer()).layer(inner)

@@ -6,7 +6,7 @@ mod trials;
 mod updates;
 
 use seawall_breaker::*;
-use seawall_core::admit::Admit;
+use seawall_core::admit::AdmitService;
 use seawall_core::{Plain, Registry, Resource};
 use seawall_http::Http;
 use seawall_testkit::*;
@@ -17,7 +17,7 @@ struct Rig {
     resource: Resource,
     breaker: Breaker,
     mock: Mock,
-    service: Admit<Breaker, Plain, Mock>,
+    service: AdmitService<Breaker, Plain, Mock>,
 }
 
 impl Rig {

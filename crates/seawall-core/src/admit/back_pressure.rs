@@ -55,21 +55,21 @@ pub struct BackPressureLayer<A, P> {
 }
 
 impl<A: Reserve, P: Clone, S> Layer<S> for BackPressureLayer<A, P> {
-    type Service = BackPressure<A, P, S>;
+    type Service = BackPressureService<A, P, S>;
 
-    fn layer(&self, inner: S) -> BackPressure<A, P, S> {
-        BackPressure { layer: self.clone(), reservation: None, inner }
+    fn layer(&self, inner: S) -> BackPressureService<A, P, S> {
+        BackPressureService { layer: self.clone(), reservation: None, inner }
     }
 }
 
 /// The service of a [`BackPressureLayer`]. Once ready it holds a permit, which a clone does not.
-pub struct BackPressure<A: Reserve, P, S> {
+pub struct BackPressureService<A: Reserve, P, S> {
     layer: BackPressureLayer<A, P>,
     reservation: Option<Reservation<A::Permit>>,
     inner: S,
 }
 
-impl<A, P, S, Req> Service<Req> for BackPressure<A, P, S>
+impl<A, P, S, Req> Service<Req> for BackPressureService<A, P, S>
 where
     A: Reserve,
     P: Protocol<S::Response>,
@@ -97,14 +97,16 @@ where
     }
 }
 
-impl<A: Reserve, P: Clone, S: Clone> Clone for BackPressure<A, P, S> {
+impl<A: Reserve, P: Clone, S: Clone> Clone for BackPressureService<A, P, S> {
     fn clone(&self) -> Self {
         self.layer.layer(self.inner.clone())
     }
 }
 
-impl<A: Reserve + fmt::Debug, P, S> fmt::Debug for BackPressure<A, P, S> {
+impl<A: Reserve + fmt::Debug, P, S> fmt::Debug for BackPressureService<A, P, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BackPressure").field("policy", &self.layer.policy).finish_non_exhaustive()
+        f.debug_struct("BackPressureService")
+            .field("policy", &self.layer.policy)
+            .finish_non_exhaustive()
     }
 }

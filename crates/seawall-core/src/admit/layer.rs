@@ -33,31 +33,31 @@ impl<A, P> AdmitLayer<A, P> {
 }
 
 impl<A: Clone, P: Clone, S> Layer<S> for AdmitLayer<A, P> {
-    type Service = Admit<A, P, S>;
+    type Service = AdmitService<A, P, S>;
 
     #[inline(always)]
-    fn layer(&self, inner: S) -> Admit<A, P, S> {
-        Admit::new(self.policy.clone(), self.protocol.clone(), inner)
+    fn layer(&self, inner: S) -> AdmitService<A, P, S> {
+        AdmitService::new(self.policy.clone(), self.protocol.clone(), inner)
     }
 }
 
 /// The service of an [`AdmitLayer`]. It is always ready, and decides in `call`.
 #[derive(Clone, Debug)]
-pub struct Admit<A, P, S> {
+pub struct AdmitService<A, P, S> {
     policy: A,
     protocol: P,
     inner: S,
 }
 
-impl<A, P, S> Admit<A, P, S> {
+impl<A, P, S> AdmitService<A, P, S> {
     /// Applies `policy` to `inner`.
     #[inline(always)]
     pub fn new(policy: A, protocol: P, inner: S) -> Self {
-        Admit { policy, protocol, inner }
+        AdmitService { policy, protocol, inner }
     }
 }
 
-impl<A, P, S, Req> Service<Req> for Admit<A, P, S>
+impl<A, P, S, Req> Service<Req> for AdmitService<A, P, S>
 where
     A: Policy<Req>,
     P: Protocol<S::Response>,
@@ -82,7 +82,7 @@ where
 type Admitted<S, Req, G, W, P> =
     ResponseFuture<Dispatch<S, Req, <S as Service<Req>>::Future>, G, Queued<W, S, Req>, P>;
 
-/// What [`Admit`] does, for a `policy` that is kept elsewhere.
+/// What [`AdmitService`] does, for a `policy` that is kept elsewhere.
 #[inline(always)]
 pub fn call<A, P, S, Req>(
     policy: &A,

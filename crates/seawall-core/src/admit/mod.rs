@@ -17,12 +17,12 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::task::{Context, Poll};
 
-pub use back_pressure::{BackPressure, BackPressureLayer, Reservation, Reserve};
+pub use back_pressure::{BackPressureLayer, BackPressureService, Reservation, Reserve};
 pub use blame::Blame;
 pub use chain::{Permits, Waits};
 pub use each::{Each, EachPermit, EachWait};
 pub use future::{Hold, Queued, ResponseFuture};
-pub use layer::{Admit, AdmitLayer, call};
+pub use layer::{AdmitLayer, AdmitService, call};
 pub use rare::{Rare, RareWait};
 pub use witness::{Record, Witness};
 

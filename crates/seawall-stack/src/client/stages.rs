@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use seawall_chaos::Chaos;
-use seawall_core::admit::Admit;
+use seawall_core::admit::AdmitService;
 use seawall_core::key::NoKeys;
 use seawall_core::traffic::Traffic;
 use seawall_core::{PathPattern, SettingError, Side, shareable};
@@ -29,10 +29,10 @@ pub(super) type Usual<P, A, S> = DeadlineService<P, RetryService<P, Attempt<P, A
 /// The same with a hedge, and with chaos for the keys `K`.
 pub(super) type Full<P, A, K, S> = DeadlineService<
     P,
-    RetryService<P, HedgeService<P, Attempt<P, A, Admit<Option<Chaos<K>>, P, S>>>>,
+    RetryService<P, HedgeService<P, Attempt<P, A, AdmitService<Option<Chaos<K>>, P, S>>>>,
 >;
 
-type Attempt<P, A, S> = Admit<A, P, TimeoutService<P, S>>;
+type Attempt<P, A, S> = AdmitService<A, P, TimeoutService<P, S>>;
 
 /// One protocol, as each stage needs it.
 pub(super) struct Protocols<'a, P> {
@@ -132,7 +132,8 @@ impl Stages {
         Protocols { plain, replay, admit }: Protocols<'_, P>,
         admissions: A,
     ) -> Usual<P, A, S> {
-        let attempt = Admit::new(admissions, admit, self.timeout.around(plain.clone(), inner));
+        let attempt =
+            AdmitService::new(admissions, admit, self.timeout.around(plain.clone(), inner));
         self.deadline.around(plain.clone(), self.retry.around(replay, attempt))
     }
 
@@ -142,8 +143,10 @@ impl Stages {
         Protocols { plain, replay, admit }: Protocols<'_, P>,
         (admissions, keys): (A, K),
     ) -> Full<P, A, K, S> {
-        let inner = Admit::new(self.chaos.get().map(|it| it.with_keys(keys)), plain.clone(), inner);
-        let attempt = Admit::new(admissions, admit, self.timeout.around(plain.clone(), inner));
+        let inner =
+            AdmitService::new(self.chaos.get().map(|it| it.with_keys(keys)), plain.clone(), inner);
+        let attempt =
+            AdmitService::new(admissions, admit, self.timeout.around(plain.clone(), inner));
         let hedge = self.hedge.get().map_or(HedgeLayer::off(), |it| it.layer(replay.clone()));
         self.deadline.around(plain.clone(), self.retry.around(replay, hedge.layer(attempt)))
     }

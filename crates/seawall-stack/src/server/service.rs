@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use http::{Request, Response};
 use http_body::Body;
 use http_body_util::Either;
-use seawall_core::admit::{self, Admit};
+use seawall_core::admit::{self, AdmitService};
 use seawall_core::context::{self, CallContext, Scoped};
 use seawall_core::{BoxError, Prioritize, Priority};
 use seawall_fallback::FallbackService;
@@ -21,7 +21,7 @@ use super::{Handle, ServerLayer};
 use crate::fork::{BodyOf, Forked, FutureOf, Responses};
 use crate::stand_in::StandIn;
 
-type Usual<S> = Admit<Admissions, Http, S>;
+type Usual<S> = AdmitService<Admissions, Http, S>;
 type Full<S> = FallbackService<StandIn, Http, DeadlineService<Http, Usual<S>>>;
 
 /// The service that a [`ServerLayer`] makes of `S`. It is always ready, and never fails.
@@ -69,8 +69,11 @@ where
                 Forked::full(|| {
                     let mut context = CallContext::current();
                     context.priority = priority;
-                    let admitted =
-                        Admit::new(Admissions::new(&stages, way), Http::new(), inner.clone());
+                    let admitted = AdmitService::new(
+                        Admissions::new(&stages, way),
+                        Http::new(),
+                        inner.clone(),
+                    );
                     let fallback = stages.fallback.with(StandIn::new(stages.pages.clone()));
                     let layers = (fallback.layer(Http::new()), deadline.server_layer(Http::new()));
                     context.scope_with(|| layers.layer(admitted).call(request))
