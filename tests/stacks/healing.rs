@@ -1,6 +1,6 @@
 //! Probes, marks, checks and faults, as the rules set them.
 
-use seawall::http::checks;
+use seawall::http::probes;
 use seawall::{Priority, Status, context};
 
 use crate::support::*;
@@ -21,7 +21,7 @@ async fn an_http_probe_closes_the_breaker_and_no_request_is_its_trial() {
         hyper_util::client::legacy::Client::builder(hyper_util::rt::TokioExecutor::new())
             .build_http::<Body>();
     let (mut service, ready) = (client.layer(transport.clone()), format!("{url}/readyz"));
-    let _probing = client.probe(move || checks::http(transport.clone(), ready.parse().unwrap()));
+    let _probing = client.probe(move || probes::http(transport.clone(), ready.parse().unwrap()));
     until(|| count(&client, "probe", Event::Success) > 0).await;
     database.resource().set_override(Status::down("test"), None);
     for _ in 0..10 {
@@ -46,10 +46,10 @@ async fn a_grpc_check_passes_only_while_the_service_is_serving() {
     tokio::spawn(server.serve_with_incoming(tonic::transport::server::TcpIncoming::from(listener)));
     let channel = tonic::transport::Channel::from_shared(url).unwrap().connect_lazy();
 
-    checks::grpc(channel.clone(), "").await.unwrap();
-    checks::grpc(channel.clone(), "no.Such").await.unwrap_err();
+    probes::grpc(channel.clone(), "").await.unwrap();
+    probes::grpc(channel.clone(), "no.Such").await.unwrap_err();
     upstream.client("db").critical().breaker().unwrap().force_open();
-    assert_eq!(checks::grpc(channel, "").await.unwrap_err().to_string(), "NOT_SERVING");
+    assert_eq!(probes::grpc(channel, "").await.unwrap_err().to_string(), "NOT_SERVING");
 }
 
 #[tokio::test(start_paused = true)]

@@ -10,28 +10,28 @@ use crate::round::{Answer, Seat};
 
 /// The future of a [`BatchService`](crate::BatchService). Dropping it withdraws the call.
 #[must_use = "a call is withdrawn when its future is dropped"]
-pub struct BatchFuture<Req, Res>(Stage<Req, Res>);
+pub struct ResponseFuture<Req, Res>(Stage<Req, Res>);
 
 enum Stage<Req, Res> {
     Seated { answer: Receiver<Answer<Res>>, _held: (Seat<Req, Res>, Waiting) },
     Over(Option<BoxError>),
 }
 
-impl<Req, Res> BatchFuture<Req, Res> {
+impl<Req, Res> ResponseFuture<Req, Res> {
     pub(crate) fn seated(
         answer: Receiver<Answer<Res>>,
         seat: Seat<Req, Res>,
         waiting: Waiting,
     ) -> Self {
-        BatchFuture(Stage::Seated { answer, _held: (seat, waiting) })
+        ResponseFuture(Stage::Seated { answer, _held: (seat, waiting) })
     }
 
     pub(crate) fn refused(rejection: Rejection) -> Self {
-        BatchFuture(Stage::Over(Some(rejection.into())))
+        ResponseFuture(Stage::Over(Some(rejection.into())))
     }
 }
 
-impl<Req, Res> Future for BatchFuture<Req, Res> {
+impl<Req, Res> Future for ResponseFuture<Req, Res> {
     type Output = Result<Res, BoxError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {

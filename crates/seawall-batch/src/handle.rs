@@ -16,7 +16,7 @@ use tower_layer::Layer;
 
 use crate::flush::Flush;
 use crate::round::{Member, Round};
-use crate::{BatchFuture, BatchLayer, BatchService, BatchSettings, BulkFn, InOrder, Keyed};
+use crate::{BatchLayer, BatchService, BatchSettings, BulkFn, InOrder, Keyed, ResponseFuture};
 
 /// Owns the batch that is being gathered. Clones are the same batch.
 ///
@@ -104,7 +104,7 @@ impl<Req, Res, M> Batch<Req, Res, M> {
         Ok(())
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> BatchSettings {
         self.state.gathering.lock().settings.clone()
     }
@@ -123,11 +123,11 @@ impl<Req, Res, M> Batch<Req, Res, M> {
     }
 
     /// Adds `request` to the open round. If that takes a new one, the caller must start its flush.
-    pub(crate) fn join(&self, request: Req) -> (BatchFuture<Req, Res>, Option<Flush<Req, Res>>) {
+    pub(crate) fn join(&self, request: Req) -> (ResponseFuture<Req, Res>, Option<Flush<Req, Res>>) {
         let State { meter, gathering, .. } = &*self.state;
         let waiting = match self.admit() {
             Ok(waiting) => waiting,
-            Err(rejection) => return (BatchFuture::refused(rejection), None),
+            Err(rejection) => return (ResponseFuture::refused(rejection), None),
         };
         let (reply, answer) = oneshot::channel();
         let mut member = Member { request, context: CallContext::current(), reply };
@@ -139,7 +139,7 @@ impl<Req, Res, M> Batch<Req, Res, M> {
                 round
             });
             match round.join(member, settings.size as usize) {
-                Ok(seat) => return (BatchFuture::seated(answer, seat, waiting), flush),
+                Ok(seat) => return (ResponseFuture::seated(answer, seat, waiting), flush),
                 Err(turned_away) => (member, *latest) = (turned_away, None),
             }
         }

@@ -43,7 +43,7 @@ use std::time::Duration;
 use seawall_core::{SettingError, settings};
 
 pub use function::BulkFn;
-pub use future::BatchFuture;
+pub use future::ResponseFuture;
 pub use handle::Batch;
 pub use matching::{InOrder, Keyed, Matching, Unanswered};
 pub use service::{BatchLayer, BatchService};

@@ -5,7 +5,7 @@ use seawall_core::BoxError;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use crate::{Batch, BatchFuture, Matching};
+use crate::{Batch, Matching, ResponseFuture};
 
 /// The layer of a [`Batch`].
 ///
@@ -49,7 +49,7 @@ where
     /// # Panics
     ///
     /// Outside a tokio runtime.
-    pub fn run(&self, request: Req) -> BatchFuture<Req, Res> {
+    pub fn run(&self, request: Req) -> ResponseFuture<Req, Res> {
         let (future, flush) = self.batch.join(request);
         if let Some(flush) = flush {
             // `future` keeps the round from being deserted before it knows its task.
@@ -70,7 +70,7 @@ where
 {
     type Response = Res;
     type Error = BoxError;
-    type Future = BatchFuture<Req, Res>;
+    type Future = ResponseFuture<Req, Res>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))

@@ -41,7 +41,7 @@ use seawall_core::{Resource, SettingError, shareable};
 
 use fault::Fault;
 pub use settings::ChaosSettings;
-pub use strike::{Abort, Delay};
+pub use strike::{ChaosPermit, ChaosWait};
 
 /// The layer of a [`Chaos`], for the protocol `P`.
 pub type ChaosLayer<P, K = NoKeys> = AdmitLayer<Chaos<K>, P>;
@@ -170,11 +170,11 @@ impl State {
 }
 
 impl<Req, K: Keys<Req>> Policy<Req> for Chaos<K> {
-    type Permit = Abort;
-    type Wait = Delay;
+    type Permit = ChaosPermit;
+    type Wait = ChaosWait;
 
     #[inline]
-    fn admit(&self, request: &Req) -> Admission<Abort, Delay> {
+    fn admit(&self, request: &Req) -> Admission<ChaosPermit, ChaosWait> {
         let State { faults, has_faults, active, meter } = &*self.state;
         if !has_faults.load(Relaxed) || !active.load(Relaxed) {
             return Admission::Go(None);

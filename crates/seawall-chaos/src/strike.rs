@@ -17,7 +17,7 @@ pub(crate) fn strike(
     settings: &ChaosSettings,
     latency: Duration,
     meter: &Meter,
-) -> Admission<Abort, Delay> {
+) -> Admission<ChaosPermit, ChaosWait> {
     meter.count(Event::Injected);
     // As sent, or a retry would be bolder than it is with the real failure.
     let rejection = meter.rejection(RejectionKind::Injected).with_sent(true);
@@ -25,30 +25,30 @@ pub(crate) fn strike(
         true => Err(rejection),
         false => Ok(settings
             .abort
-            .then(|| Abort(Box::new(Countdown { frames: settings.abort_after, rejection })))),
+            .then(|| ChaosPermit(Box::new(Countdown { frames: settings.abort_after, rejection })))),
     };
     if latency.is_zero() {
         return then.map_or_else(Admission::Reject, Admission::Go);
     }
-    Admission::Wait(Delay { until: Tick::now() + latency, timer: Timer::default(), then })
+    Admission::Wait(ChaosWait { until: Tick::now() + latency, timer: Timer::default(), then })
 }
 
 /// A call that is held by injected latency.
 #[derive(Debug)]
-pub struct Delay {
+pub struct ChaosWait {
     until: Tick,
     timer: Timer,
-    then: Result<Option<Abort>, Rejection>,
+    then: Result<Option<ChaosPermit>, Rejection>,
 }
 
-impl<Req> Wait<Req> for Delay {
-    type Permit = Abort;
+impl<Req> Wait<Req> for ChaosWait {
+    type Permit = ChaosPermit;
 
     fn poll_wait(
         &mut self,
         _: &Req,
         cx: &mut Context<'_>,
-    ) -> Poll<Result<Option<Abort>, Rejection>> {
+    ) -> Poll<Result<Option<ChaosPermit>, Rejection>> {
         ready!(self.timer.poll_at(self.until, cx));
         Poll::Ready(std::mem::replace(&mut self.then, Ok(None)))
     }
@@ -60,7 +60,7 @@ impl<Req> Wait<Req> for Delay {
 
 /// Fails a response's body before its end. It is boxed, so that other calls carry one word.
 #[derive(Debug)]
-pub struct Abort(Box<Countdown>);
+pub struct ChaosPermit(Box<Countdown>);
 
 #[derive(Debug)]
 struct Countdown {
@@ -68,15 +68,15 @@ struct Countdown {
     rejection: Rejection,
 }
 
-impl Abort {
+impl ChaosPermit {
     fn cut(&self) -> Cut {
         Cut { rejection: self.0.rejection.clone(), expiry: Expiry::NONE }
     }
 }
 
-impl Permit for Abort {}
+impl Permit for ChaosPermit {}
 
-impl Follower for Abort {
+impl Follower for ChaosPermit {
     fn poll_idle(&mut self, _: &mut Context<'_>) -> Poll<Cut> {
         if self.0.frames == 0 { Poll::Ready(self.cut()) } else { Poll::Pending }
     }

@@ -71,7 +71,7 @@ impl<F> Check<F> {
         self.judge.update(&settings)
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> CheckSettings {
         self.judge.settings()
     }

@@ -24,17 +24,17 @@
 
 #![forbid(unsafe_code)]
 
+mod async_check;
+mod async_service;
 mod check;
 mod invalid;
-mod later;
-mod later_service;
 
 use seawall_core::{SettingError, settings};
 
+pub use async_check::AsyncCheck;
+pub use async_service::{AsyncCheckFuture, AsyncCheckLayer, AsyncCheckService};
 pub use check::{Check, CheckLayer};
 pub use invalid::Invalid;
-pub use later::AsyncCheck;
-pub use later_service::{AsyncCheckLayer, AsyncCheckService, Checking};
 
 settings! {
     /// The settings of a [`Check`] or an [`AsyncCheck`].

@@ -44,7 +44,7 @@ impl Defer {
         settings.validate().map(|()| self.0.update(settings))
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> DeferSettings {
         self.0.tuning.load().settings.clone()
     }

@@ -24,7 +24,6 @@
 
 pub mod body;
 pub mod check;
-pub mod checks;
 mod classify;
 mod client_ip;
 mod deadline;
@@ -36,6 +35,7 @@ pub mod inbound;
 mod keys;
 mod pages;
 mod priority;
+pub mod probes;
 mod protocol;
 mod quota;
 mod replay;

@@ -137,6 +137,11 @@ impl Priorities {
         Ok(Priorities { settings, function: None })
     }
 
+    /// The settings in force.
+    pub fn settings(&self) -> PrioritySettings {
+        self.settings.0.load().rules.clone()
+    }
+
     /// Changes the settings of all clones.
     pub fn update(&self, settings: PrioritySettings) -> Result<(), SettingError> {
         State::new(settings).map(|state| self.settings.0.set(state))

@@ -64,7 +64,7 @@ impl Isolate {
         settings.validate().map(|()| self.0.update(settings.limits(), settings))
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> IsolateSettings {
         self.0.settings()
     }

@@ -39,7 +39,7 @@ impl Pool {
         settings.validate().map(|()| self.0.update(settings.limits(), settings))
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> PoolSettings {
         self.0.settings()
     }

@@ -74,7 +74,7 @@ impl<K> Marks<K> {
         settings.validate().map(|()| self.state.update(settings))
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> MarkSettings {
         MarkSettings::clone(&self.state.settings.load())
     }

@@ -65,7 +65,7 @@ impl Outliers {
         settings.validate().map(|()| self.0.set(settings))
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> OutlierSettings {
         self.0.settings()
     }

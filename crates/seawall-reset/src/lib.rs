@@ -37,7 +37,7 @@ use tower_service::Service;
 
 use bucket::Tuning;
 use link::Link;
-pub use service::{Connecting, Lease, Resetting};
+pub use service::{ResetCall, ResetService, ResetWait};
 pub use settings::ResetSettings;
 
 /// The settings and counters of one dependency's connections. Each connection that it makes has a
@@ -69,7 +69,7 @@ impl Reset {
         Ok(())
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> ResetSettings {
         self.tuning.load().settings.clone()
     }
@@ -80,18 +80,18 @@ impl Reset {
         &self,
         protocol: P,
         connect: impl Fn() -> F + Send + Sync + 'static,
-    ) -> Resetting<S, P>
+    ) -> ResetService<S, P>
     where
         S: Send + Sync + 'static,
         F: Future<Output = Result<S, E>> + Send + 'static,
         E: Into<BoxError> + 'static,
     {
         let connect = Arc::new(move || connect().map_err(Into::into).boxed());
-        Resetting::new(Link::new(self.clone(), connect), protocol)
+        ResetService::new(Link::new(self.clone(), connect), protocol)
     }
 
     /// As [`connect`](Self::connect), from a `MakeService` and its target.
-    pub fn make<M, T, P>(&self, protocol: P, maker: M, target: T) -> Resetting<M::Response, P>
+    pub fn make<M, T, P>(&self, protocol: P, maker: M, target: T) -> ResetService<M::Response, P>
     where
         M: Service<T, Response: Send + Sync, Error: Into<BoxError>, Future: Send> + Send + 'static,
         T: Clone + Send + Sync + 'static,

@@ -17,14 +17,14 @@ use crate::link::{Connection, Generation, Link, Rebuild};
 
 /// A connection `S` that is rebuilt when it becomes erratic. Clones share it, and an idle clone
 /// does not keep an old one open.
-pub struct Resetting<S, P> {
+pub struct ResetService<S, P> {
     link: Arc<Link<S>>,
     protocol: P,
 }
 
-impl<S: Send + Sync + 'static, P> Resetting<S, P> {
+impl<S: Send + Sync + 'static, P> ResetService<S, P> {
     pub(crate) fn new(link: Arc<Link<S>>, protocol: P) -> Self {
-        Resetting { link, protocol }
+        ResetService { link, protocol }
     }
 
     /// Uses a connection that is open already, until the first reset.
@@ -41,15 +41,15 @@ impl<S: Send + Sync + 'static, P> Resetting<S, P> {
     }
 }
 
-impl<S, P, Req> Service<Req> for Resetting<S, P>
+impl<S, P, Req> Service<Req> for ResetService<S, P>
 where
     S: Service<Req, Error: Into<BoxError>> + Clone + Send + Sync + 'static,
     P: Protocol<S::Response>,
 {
-    type Response = P::Followed<Witness<Lease<S>>>;
+    type Response = P::Followed<Witness<ResetCall<S>>>;
     type Error = BoxError;
     type Future =
-        ResponseFuture<Dispatch<S, Req, S::Future>, Witness<Lease<S>>, Connecting<S, Req>, P>;
+        ResponseFuture<Dispatch<S, Req, S::Future>, Witness<ResetCall<S>>, ResetWait<S, Req>, P>;
 
     #[inline]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
@@ -64,7 +64,7 @@ where
             return ResponseFuture::new(Some(permit), protocol, || call);
         }
         let connection = self.link.clone().connected().boxed();
-        ResponseFuture::held(Connecting { connection, request: Some(request) }, protocol)
+        ResponseFuture::held(ResetWait { connection, request: Some(request) }, protocol)
     }
 }
 
@@ -72,7 +72,7 @@ where
 fn start<S, Req>(
     connection: &Connection<S>,
     request: Req,
-) -> (Dispatch<S, Req, S::Future>, Witness<Lease<S>>)
+) -> (Dispatch<S, Req, S::Future>, Witness<ResetCall<S>>)
 where
     S: Service<Req, Error: Into<BoxError>> + Clone,
 {
@@ -82,30 +82,30 @@ where
     if matches!(call, Dispatch::Over { .. }) {
         connection.generation.condemn();
     }
-    (call, Witness::new(Lease { generation: connection.generation.clone(), _service: service }))
+    (call, Witness::new(ResetCall { generation: connection.generation.clone(), _service: service }))
 }
 
-impl<S, P: Clone> Clone for Resetting<S, P> {
+impl<S, P: Clone> Clone for ResetService<S, P> {
     #[inline]
     fn clone(&self) -> Self {
-        Resetting { link: self.link.clone(), protocol: self.protocol.clone() }
+        ResetService { link: self.link.clone(), protocol: self.protocol.clone() }
     }
 }
 
-impl<S, P> fmt::Debug for Resetting<S, P> {
+impl<S, P> fmt::Debug for ResetService<S, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Resetting").field(&self.link.reset.meter).finish()
+        f.debug_tuple("ResetService").field(&self.link.reset.meter).finish()
     }
 }
 
 /// Keeps a connection open until a call on it has ended.
 #[derive(Debug)]
-pub struct Lease<S> {
+pub struct ResetCall<S> {
     generation: Shared<Generation>,
     _service: S,
 }
 
-impl<S> Record for Lease<S> {
+impl<S> Record for ResetCall<S> {
     #[inline]
     fn record(&self, outcome: Outcome) {
         self.generation.record(outcome);
@@ -113,18 +113,18 @@ impl<S> Record for Lease<S> {
 }
 
 /// A request that waits for the first connection.
-pub struct Connecting<S, Req> {
+pub struct ResetWait<S, Req> {
     connection: BoxFuture<'static, Result<Arc<Connection<S>>, BoxError>>,
     request: Option<Req>,
 }
 
-impl<S, Req> Hold<Dispatch<S, Req, S::Future>, Witness<Lease<S>>> for Connecting<S, Req>
+impl<S, Req> Hold<Dispatch<S, Req, S::Future>, Witness<ResetCall<S>>> for ResetWait<S, Req>
 where
     S: Service<Req, Error: Into<BoxError>> + Clone,
 {
     fn poll_start(
         &mut self,
-        permit: &mut Option<Witness<Lease<S>>>,
+        permit: &mut Option<Witness<ResetCall<S>>>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<Dispatch<S, Req, S::Future>, Rejection>> {
         Poll::Ready(Ok(match ready!(self.connection.poll_unpin(cx)) {

@@ -13,7 +13,7 @@ use seawall_core::meter::Event;
 use seawall_core::time::Tick;
 use seawall_core::{BoxError, Health, Percent, Plain, Resource, Verdict};
 use seawall_http::Http;
-use seawall_reset::{Reset, ResetSettings, Resetting};
+use seawall_reset::{Reset, ResetService, ResetSettings};
 use seawall_sim::{Backend, Scenario};
 use seawall_testkit::*;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -24,7 +24,11 @@ fn reset() -> Reset {
     Reset::new("it", ResetSettings::default()).unwrap()
 }
 
-fn over<S: Clone + Send + Sync + 'static, P>(reset: &Reset, protocol: P, it: S) -> Resetting<S, P> {
+fn over<S: Clone + Send + Sync + 'static, P>(
+    reset: &Reset,
+    protocol: P,
+    it: S,
+) -> ResetService<S, P> {
     let first = it.clone();
     reset.connect(protocol, move || ready(Ok::<_, BoxError>(it.clone()))).starting_with(first)
 }

@@ -30,7 +30,7 @@ mod write_behind;
 
 pub use attached::WeakSeawall;
 pub use cache::HttpCache;
-pub use client::{Call, CallOr, Client, ClientService};
+pub use client::{Call, CallOr, Client, ClientService, Repeated};
 pub use document::Format;
 pub use guard::GuardLayer;
 #[cfg(feature = "write-behind")]

@@ -29,5 +29,7 @@
 pub mod attempt;
 pub mod deadline;
 
-pub use attempt::{AdaptiveSettings, AttemptLimit, Timeout, TimeoutLayer, TimeoutSettings};
-pub use deadline::{Deadline, DeadlineLayer, DeadlineSettings};
+pub use attempt::{
+    AdaptiveSettings, AttemptLimit, Timeout, TimeoutLayer, TimeoutService, TimeoutSettings,
+};
+pub use deadline::{Deadline, DeadlineLayer, DeadlineService, DeadlineSettings};

@@ -101,7 +101,7 @@ impl WriteBehind {
         Ok(())
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> WriteBehindSettings {
         self.state().tuning.load().settings.clone()
     }

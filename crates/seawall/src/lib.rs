@@ -24,8 +24,10 @@
 
 #![forbid(unsafe_code)]
 
+pub use seawall_core::admit::{AdmitLayer, AdmitService, BackPressureLayer, BackPressureService};
 pub use seawall_core::key::{KeyBy, KeyText, Keys, NoKeys};
 pub use seawall_core::meter::{Event, StageSnapshot};
+pub use seawall_core::protocol::Once;
 pub use seawall_core::{
     BoxError, Change, Changes, Check, Degraded, FailureKind, Health, Network, Outcome, PathPattern,
     Percent, Plain, Pressure, Priority, Problem, QuotaPolicy, Rate, Reason, Registry, Rejection,

@@ -9,7 +9,7 @@ use axum::serve::ListenerExt;
 use bytes::Bytes;
 use futures_util::stream::{BoxStream, StreamExt};
 use seawall::defer::{DeferSettings, Job};
-use seawall::http::checks;
+use seawall::http::probes;
 use seawall::probe::Probing;
 use seawall::{BoxError, Error, Seawall};
 use seawall_testkit::ms;
@@ -128,7 +128,7 @@ impl Edge {
         add_job(wall);
         let probes = [("items", &urls[0]), ("stock", &urls[1])].map(|(name, url)| {
             let (transport, url) = (routes::transport(), format!("{url}/echo/0"));
-            wall.client(name).probe(move || checks::http(transport.clone(), url.parse().unwrap()))
+            wall.client(name).probe(move || probes::http(transport.clone(), url.parse().unwrap()))
         });
         Edge { http, grpc, hold, stop, servers, _probes: probes }
     }

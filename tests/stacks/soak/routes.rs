@@ -91,7 +91,7 @@ fn hyper(wall: &Seawall, client: &str, url: &str) -> Work {
 }
 
 pub(crate) type Stock = EchoClient<seawall::ClientService<Channel>>;
-type Channel = seawall::reset::Resetting<tonic::transport::Channel, Http>;
+type Channel = seawall::reset::ResetService<tonic::transport::Channel, Http>;
 
 pub(crate) fn stock(wall: &Seawall, url: &str) -> Stock {
     let endpoint = Endpoint::from_shared(url.to_owned()).unwrap();

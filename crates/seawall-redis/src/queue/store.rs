@@ -72,7 +72,7 @@ impl StreamStore {
         Ok(())
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> StreamSettings {
         StreamSettings::clone(&self.settings.load())
     }

@@ -26,6 +26,7 @@ use crate::running::Running;
 use crate::stand_in::StandIn;
 use crate::{HttpCache, Seawall};
 pub use call::{Call, CallOr};
+pub use functions::Repeated;
 pub use service::ClientService;
 #[cfg(feature = "reqwest")]
 pub(crate) use service::Link;

@@ -109,7 +109,7 @@ impl Gray {
         Ok(())
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> GraySettings {
         self.0.routing.load().settings.clone().share(self.share())
     }

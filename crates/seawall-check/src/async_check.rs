@@ -46,7 +46,7 @@ impl<F> AsyncCheck<F> {
         self.judge.update(&settings)
     }
 
-    /// The settings now.
+    /// The settings in force.
     pub fn settings(&self) -> CheckSettings {
         self.judge.settings()
     }

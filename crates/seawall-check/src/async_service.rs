@@ -40,7 +40,7 @@ where
 {
     type Response = S::Response;
     type Error = BoxError;
-    type Future = Checking<Fut, S, Req, S::Future>;
+    type Future = AsyncCheckFuture<Fut, S, Req, S::Future>;
 
     #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
@@ -51,14 +51,18 @@ where
     fn call(&mut self, request: Req) -> Self::Future {
         let AsyncCheck { judge, check } = &self.check;
         let check = Some(check(&request));
-        Checking { check, held: Some((judge.clone(), self.inner.clone(), request)), call: None }
+        AsyncCheckFuture {
+            check,
+            held: Some((judge.clone(), self.inner.clone(), request)),
+            call: None,
+        }
     }
 }
 
 pin_project! {
     /// Waits for the check `Fut`, and then makes the call `F`.
     #[must_use = "futures do nothing unless polled"]
-    pub struct Checking<Fut, S, Req, F> {
+    pub struct AsyncCheckFuture<Fut, S, Req, F> {
         #[pin]
         check: Option<Fut>,
         held: Option<(Shared<Judge>, S, Req)>,
@@ -67,7 +71,7 @@ pin_project! {
     }
 }
 
-impl<Fut, S, Req> Future for Checking<Fut, S, Req, S::Future>
+impl<Fut, S, Req> Future for AsyncCheckFuture<Fut, S, Req, S::Future>
 where
     Fut: Future<Output = Result<(), Invalid>>,
     S: Service<Req, Error: Into<BoxError>> + Clone,
