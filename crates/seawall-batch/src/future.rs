@@ -1,11 +1,11 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use seawall_core::headcount::Counted;
 use seawall_core::{BoxError, Rejection, degraded};
 use tokio::sync::oneshot::Receiver;
 
 use crate::Unanswered;
-use crate::handle::Waiting;
 use crate::round::{Answer, Seat};
 
 /// The future of a [`BatchService`](crate::BatchService). Dropping it withdraws the call.
@@ -13,7 +13,7 @@ use crate::round::{Answer, Seat};
 pub struct ResponseFuture<Req, Res>(Stage<Req, Res>);
 
 enum Stage<Req, Res> {
-    Seated { answer: Receiver<Answer<Res>>, _held: (Seat<Req, Res>, Waiting) },
+    Seated { answer: Receiver<Answer<Res>>, _held: (Seat<Req, Res>, Counted) },
     Over(Option<BoxError>),
 }
 
@@ -21,7 +21,7 @@ impl<Req, Res> ResponseFuture<Req, Res> {
     pub(crate) fn seated(
         answer: Receiver<Answer<Res>>,
         seat: Seat<Req, Res>,
-        waiting: Waiting,
+        waiting: Counted,
     ) -> Self {
         ResponseFuture(Stage::Seated { answer, _held: (seat, waiting) })
     }

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use seawall_core::context::CallContext;
-use seawall_core::meter::{Event, Gauge, Meter};
+use seawall_core::headcount::{Counted, Headcount};
+use seawall_core::meter::{Event, Meter};
 use seawall_core::time::Tick;
 use seawall_core::{Rejection, RejectionKind, Resource, SettingError};
 use tokio::sync::oneshot;
@@ -31,22 +32,14 @@ struct State<Req, Res> {
     /// That of the settings, for admission to read without the lock.
     queue: AtomicU32,
     meter: Meter,
-    waiting: Arc<AtomicU32>,
+    /// The calls that `queue` bounds.
+    waiting: Headcount,
     gathering: Mutex<Gathering<Req, Res>>,
 }
 
 struct Gathering<Req, Res> {
     settings: BatchSettings,
     latest: Option<Arc<Round<Req, Res>>>,
-}
-
-/// One of the calls that `queue` bounds, until it is dropped.
-pub(crate) struct Waiting(Arc<AtomicU32>);
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
-    }
 }
 
 impl<Key: Hash + Eq + Clone, Value: Clone> Batch<Key, Value, Keyed<Key>> {
@@ -77,10 +70,8 @@ impl<Req, Res> Batch<Req, Res, InOrder> {
 impl<Req, Res, M> Batch<Req, Res, M> {
     fn new(resource: &Resource, settings: BatchSettings) -> Result<Self, SettingError> {
         settings.validate()?;
-        let waiting = Arc::new(AtomicU32::new(0));
-        let level = waiting.clone();
-        let queued: Gauge = Box::new(move || level.load(Relaxed).into());
-        let meter = Meter::with_gauges(resource, "batch", vec![("queued", queued)])
+        let waiting = Headcount::default();
+        let meter = Meter::with_gauges(resource, "batch", vec![("queued", waiting.gauge())])
             .observe_only(settings.observe_only);
         let queue = settings.queue.into();
         let gathering = Mutex::new(Gathering { settings, latest: None });
@@ -145,15 +136,17 @@ impl<Req, Res, M> Batch<Req, Res, M> {
         }
     }
 
-    fn admit(&self) -> Result<Waiting, Rejection> {
+    fn admit(&self) -> Result<Counted, Rejection> {
         let State { queue, meter, waiting, .. } = &*self.state;
-        let take = |limit| waiting.fetch_update(Relaxed, Relaxed, |n| (n < limit).then(|| n + 1));
-        if take(queue.load(Relaxed)).is_err() {
-            meter.enforce(meter.rejection(RejectionKind::BulkheadFull)).map_or(Ok(()), Err)?;
-            waiting.fetch_add(1, Relaxed);
-        }
+        let counted = match waiting.add_within(queue.load(Relaxed)) {
+            Some(counted) => counted,
+            None => {
+                let rejection = meter.enforce(meter.rejection(RejectionKind::BulkheadFull));
+                rejection.map_or_else(|| Ok(waiting.add()), Err)?
+            }
+        };
         meter.count(Event::Admitted);
-        Ok(Waiting(waiting.clone()))
+        Ok(counted)
     }
 }
 

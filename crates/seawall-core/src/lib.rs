@@ -6,12 +6,14 @@
 #![forbid(unsafe_code)]
 
 pub mod admit;
+pub mod backoff;
 pub mod budget;
 pub mod context;
 pub mod degraded;
 pub mod dispatch;
 mod error;
 pub mod gate;
+pub mod headcount;
 mod health;
 mod histogram;
 pub mod key;

@@ -18,11 +18,24 @@ pub type DeferLayer = AdmitLayer<Defer, Plain>;
 /// Holds calls back for later. Clones, and all layers made from them, share one queue.
 ///
 /// ```
-/// use seawall_core::Registry;
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+/// # async fn main() -> Result<(), seawall_core::BoxError> {
+/// use seawall_core::{Registry, Status};
 /// use seawall_defer::{Defer, DeferSettings};
+/// use std::time::Duration;
+/// use tower::{Service, ServiceBuilder};
 ///
-/// let layer = Defer::new(&Registry::new(), "thumbnails", DeferSettings::default().need("storage"))?.layer();
-/// # Ok::<(), seawall_core::SettingError>(())
+/// let registry = Registry::new();
+/// let defer = Defer::new(&registry, "thumbnails", DeferSettings::default().need("storage"))?;
+/// let mut thumbnails = ServiceBuilder::new()
+///     .layer(defer.layer())
+///     .service_fn(async |image: u32| Ok::<_, std::io::Error>(image));
+///
+/// let (outage, began) = (Duration::from_secs(60), tokio::time::Instant::now());
+/// registry.resource("storage").set_override(Status::down("maintenance"), Some(outage));
+/// assert_eq!(thumbnails.call(7).await?, 7);
+/// assert!(began.elapsed() >= outage);
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
 pub struct Defer(Arc<Valve>);
@@ -75,7 +88,7 @@ impl<Req> Policy<Req> for Defer {
 }
 
 /// A deferred call. Its place is given up on drop.
-pub struct DeferWait(Pin<Box<dyn Future<Output = bool> + Send>>);
+pub struct DeferWait(Pin<Box<dyn Future<Output = ()> + Send>>);
 
 impl<Req> Wait<Req> for DeferWait {
     type Permit = ();
@@ -85,7 +98,7 @@ impl<Req> Wait<Req> for DeferWait {
         if poll.is_pending() {
             seawall_core::turn::note_deferred();
         }
-        poll.map(|_| Ok(None))
+        poll.map(|()| Ok(None))
     }
 }
 

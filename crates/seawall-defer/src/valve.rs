@@ -1,13 +1,14 @@
 //! Holds work back, and lets it out again at a pace that grows.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use seawall_core::headcount::{Counted, Headcount};
 use seawall_core::live::Live;
-use seawall_core::meter::{Event, Gauge, Meter};
+use seawall_core::meter::{Event, Meter};
 use seawall_core::time::Tick;
-use seawall_core::{Pressure, Registry, Resource, shareable};
+use seawall_core::{Pressure, Registry, Resource, Strain, shareable};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{sleep, timeout_at};
 
@@ -33,16 +34,15 @@ struct Pace {
     /// Its holder is next. The value is the last release, and the gap that follows it.
     turn: Mutex<(Tick, Duration)>,
     overdue_turn: Mutex<()>,
-    waiting: AtomicU32,
+    waiting: Headcount,
 }
 
 impl Valves {
     pub(crate) fn new(registry: &Registry, resource: &Resource) -> Valves {
         let turn = Mutex::new((Tick::ZERO, FIRST_GAP));
-        let pace = Arc::new(Pace { turn, overdue_turn: Mutex::new(()), waiting: 0.into() });
-        let level = pace.clone();
-        let queued: Gauge = Box::new(move || level.waiting.load(Relaxed).into());
-        let meter = Meter::with_gauges(resource, "defer", vec![("queued", queued)]);
+        let pace =
+            Arc::new(Pace { turn, overdue_turn: Mutex::new(()), waiting: Headcount::default() });
+        let meter = Meter::with_gauges(resource, "defer", vec![("queued", pace.waiting.gauge())]);
         Valves { registry: registry.clone(), meter, pace }
     }
 
@@ -51,24 +51,22 @@ impl Valves {
         let has_needs = (!settings.needs.is_empty()).into();
         let meter = meter.observe_only(settings.observe_only);
         let (tuning, retuned) = (Live::new(Tuning::new(&registry, settings)), Notify::new());
-        Arc::new(Valve { registry, tuning, has_needs, retuned, meter, pace, waiting: 0.into() })
+        let waiting = Headcount::default();
+        Arc::new(Valve { registry, tuning, has_needs, retuned, meter, pace, waiting })
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct Tuning {
     pub(crate) settings: DeferSettings,
-    needs: Vec<Resource>,
+    needs: Strain,
 }
 
 shareable!(Tuning);
 
 impl Tuning {
     fn new(registry: &Registry, settings: DeferSettings) -> Tuning {
-        Tuning {
-            needs: settings.needs.iter().map(|name| registry.expect(name)).collect(),
-            settings,
-        }
+        Tuning { needs: Strain::new(registry, None, &settings.needs, None), settings }
     }
 }
 
@@ -81,17 +79,14 @@ pub(crate) struct Valve {
     retuned: Notify,
     pub(crate) meter: Meter,
     pace: Arc<Pace>,
-    waiting: AtomicU32,
+    waiting: Headcount,
 }
 
 /// A place among the waiting, given up on drop.
-pub(crate) struct Place(Arc<Valve>);
-
-impl Drop for Place {
-    fn drop(&mut self) {
-        self.0.waiting.fetch_sub(1, Relaxed);
-        self.0.pace.waiting.fetch_sub(1, Relaxed);
-    }
+pub(crate) struct Place {
+    valve: Arc<Valve>,
+    /// At its valve, and among all of the same pace.
+    _counted: [Counted; 2],
 }
 
 impl Valve {
@@ -109,8 +104,7 @@ impl Valve {
 
     #[inline]
     fn needs_are_up(&self) -> bool {
-        !self.has_needs.load(Relaxed)
-            || self.tuning.load().needs.iter().all(|need| need.down_until().is_none())
+        !self.has_needs.load(Relaxed) || !self.tuning.load().needs.holds()
     }
 
     #[inline]
@@ -121,7 +115,7 @@ impl Valve {
     /// Whether work may go ahead now. It never overtakes work that waits.
     #[inline]
     pub(crate) fn is_open(&self) -> bool {
-        let is_open = self.waiting.load(Relaxed) == 0 && self.is_clear();
+        let is_open = self.waiting.get() == 0 && self.is_clear();
         if !is_open && self.meter.observes() {
             self.meter.count(Event::WouldReject);
             return true;
@@ -130,28 +124,25 @@ impl Valve {
     }
 
     pub(crate) fn join(self: &Arc<Self>, capacity: u32) -> Option<Place> {
-        self.waiting.fetch_update(Relaxed, Relaxed, |n| (n < capacity).then_some(n + 1)).ok()?;
-        self.pace.waiting.fetch_add(1, Relaxed);
+        let _counted = [self.waiting.add_within(capacity)?, self.pace.waiting.add()];
         self.meter.count(Event::Queued);
-        Some(Place(self.clone()))
+        Some(Place { valve: self.clone(), _counted })
     }
 }
 
 impl Place {
-    /// Waits for its turn, but not beyond `until`. Returns whether the turn came.
-    pub(crate) async fn wait(self, until: Tick) -> bool {
-        let valve = &*self.0;
-        let came = timeout_at(until.instant(), self.turn()).await.is_ok();
-        if !came {
+    /// Waits for its turn, but not beyond `until`.
+    pub(crate) async fn wait(self, until: Tick) {
+        let valve = &*self.valve;
+        if timeout_at(until.instant(), self.turn()).await.is_err() {
             let _turn = valve.pace.overdue_turn.lock().await;
             sleep(OVERDUE_GAP).await;
             valve.meter.count(Event::Overdue);
         }
-        came
     }
 
     async fn turn(&self) {
-        let valve = &*self.0;
+        let valve = &*self.valve;
         let mut changes = valve.registry.subscribe();
         loop {
             // Before the line, so that work whose dependency is down does not hold up the rest.

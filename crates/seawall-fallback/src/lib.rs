@@ -29,11 +29,10 @@ mod settings;
 mod strategy;
 
 use std::error::Error;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use seawall_core::headcount::Headcount;
 use seawall_core::live::Live;
-use seawall_core::meter::{Gauge, Meter};
+use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
 use seawall_core::{Reason, Rejection, Resource, SettingError, Verdict, shareable};
 
@@ -73,7 +72,7 @@ pub struct Fallback<T> {
 #[derive(Debug)]
 struct State {
     settings: Live<FallbackSettings>,
-    in_flight: Arc<AtomicU32>,
+    in_flight: Headcount,
     meter: Meter,
 }
 
@@ -83,10 +82,9 @@ shareable!(FallbackSettings);
 impl<T> Fallback<T> {
     /// Answers by `strategy`, and reports as `resource`.
     pub fn new(resource: impl Into<Resource>, strategy: T) -> Fallback<T> {
-        let in_flight = Arc::new(AtomicU32::new(0));
-        let level = in_flight.clone();
-        let gauge: Gauge = Box::new(move || level.load(Relaxed).into());
-        let meter = Meter::with_gauges(&resource.into(), "fallback", vec![("in_flight", gauge)]);
+        let in_flight = Headcount::default();
+        let gauges = vec![("in_flight", in_flight.gauge())];
+        let meter = Meter::with_gauges(&resource.into(), "fallback", gauges);
         let settings = Live::new(FallbackSettings::default());
         Fallback { state: Shared::new(State { settings, in_flight, meter }), strategy }
     }

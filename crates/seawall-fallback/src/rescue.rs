@@ -1,30 +1,22 @@
 //! A stand-in in the making, within the fallback's own limits.
 
 use std::pin::Pin;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use seawall_core::context::{self, CallContext, Expiry};
+use seawall_core::headcount::Counted;
 use seawall_core::meter::Event;
 use seawall_core::shared::Shared;
 use seawall_core::time::{Tick, Timer};
 
 use crate::State;
 
-/// One of the fallback's places, given back on drop.
-struct Place(Shared<State>);
-
-impl Drop for Place {
-    fn drop(&mut self) {
-        self.0.in_flight.fetch_sub(1, Relaxed);
-    }
-}
-
 pub(crate) struct Rescue<F> {
     future: Pin<Box<F>>,
     timer: Timer,
     expiry: Expiry,
-    place: Place,
+    state: Shared<State>,
+    _counted: Counted,
 }
 
 impl<F: Future<Output = Result<T, E>>, T, E> Rescue<F> {
@@ -34,21 +26,23 @@ impl<F: Future<Output = Result<T, E>>, T, E> Rescue<F> {
         waits: bool,
         start: impl FnOnce() -> Option<F>,
     ) -> Option<Self> {
-        let (place, settings) = (Place(state.clone()), state.settings.load());
-        if state.in_flight.fetch_add(1, Relaxed) >= settings.limit && waits {
+        let settings = state.settings.load();
+        let limit = if waits { settings.limit } else { u32::MAX };
+        let Some(_counted) = state.in_flight.add_within(limit) else {
             state.meter.count(Event::Rejected);
             return None;
-        }
+        };
         let own = Expiry::own(Tick::now(), settings.timeout);
         let expiry = own.earlier(CallContext::current().expiry);
-        Some(Rescue { future: Box::pin(start()?), timer: Timer::default(), expiry, place })
+        let (future, timer) = (Box::pin(start()?), Timer::default());
+        Some(Rescue { future, timer, expiry, state: state.clone(), _counted })
     }
 
     /// What comes of it, unless it is late.
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, E>>> {
         let poll = self.timer.limit(self.future.as_mut().poll(cx), self.expiry.at, cx);
         if matches!(poll, Poll::Ready(None)) {
-            self.place.0.meter.count(Event::TimedOut);
+            self.state.meter.count(Event::TimedOut);
         }
         poll
     }

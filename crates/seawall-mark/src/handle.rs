@@ -1,17 +1,13 @@
 //! The handle: the policy, and marks by hand.
 
 use std::fmt::{Display, Write};
-use std::future::poll_fn;
-use std::pin::pin;
 use std::time::Duration;
 
-use seawall_core::admit::{Admission, AdmitLayer, NoWait, Permit, Policy};
+use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy, ResponseFuture};
 use seawall_core::key::{KeyText, Keys, NoKeys};
 use seawall_core::meter::Event;
-use seawall_core::protocol::{Follower, Protocol};
 use seawall_core::shared::Shared;
-use seawall_core::turn::Turn;
-use seawall_core::{BoxError, Plain, Resource, SettingError, Verdict};
+use seawall_core::{BoxError, Plain, Resource, SettingError};
 
 use crate::state::{State, key_by};
 use crate::{DivertLayer, MarkPermit, MarkSettings};
@@ -102,26 +98,14 @@ impl<K> Marks<K> {
     }
 
     /// Runs `work` on the item `key`, unless that is refused. An error or a panic counts against
-    /// the item, so a timeout belongs inside `work`.
+    /// the item. A timeout that is not Seawall's belongs inside `work`, or it passes for a hang-up.
     pub async fn run<T, E: Into<BoxError>>(
         &self,
         key: impl Display,
         work: impl IntoFuture<Output = Result<T, E>>,
     ) -> Result<T, BoxError> {
-        let mut permit = MarkPermit::take(&self.state, Some(text(key)))?;
-        let mut work = pin!(work.into_future());
-        let result = poll_fn(|cx| {
-            permit.polling();
-            let poll = work.as_mut().poll(cx);
-            permit.polled(&Turn::begin(), false);
-            poll.map_err(Into::into)
-        })
-        .await;
-        permit.end(|| match &result {
-            Ok(_) => Verdict::success(),
-            Err(error) => Protocol::<T>::classify_error(&Plain::new(), &**error),
-        });
-        result
+        let permit = Some(MarkPermit::take(&self.state, Some(text(key)))?);
+        ResponseFuture::<_, _, NoWait<_>, _>::new(permit, Plain::new(), || work.into_future()).await
     }
 
     /// Marks `key` for the settings' `mark_for`, in place of any earlier mark.

@@ -9,6 +9,7 @@ use futures_util::FutureExt;
 use seawall_breaker::Breaker;
 use seawall_core::key::{KeyBy, Keys};
 use seawall_core::meter::Event;
+use seawall_core::time::Tick;
 use seawall_core::{BoxError, Plain, Registry, RejectionKind, Resource, ResourceSnapshot, context};
 use seawall_http::{ClientIp, Http, HttpKeys, RespondLayer};
 use seawall_mark::*;
@@ -214,6 +215,19 @@ async fn items_are_marked_by_hand_and_tried_again_when_the_mark_ends() {
     assert_eq!(rejection(marks.run(BAD, spoilt(1)).await).kind(), RejectionKind::Marked);
     sleep(secs(300)).await;
     assert_eq!(marks.run(BAD, spoilt(1)).await.unwrap(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_of_ours_around_an_item_counts_against_it_and_a_hang_up_does_not() {
+    let resource = Registry::new().resource("queue");
+    let marks = Marks::for_items(&resource, settings()).unwrap();
+    let hanging = || started(marks.run(BAD, std::future::pending::<Result<(), BoxError>>()));
+    let failures = || resource.snapshot().count("mark", Event::Failure);
+    drop(hanging());
+    assert_eq!(failures(), 0);
+    let (item, expiry) = (hanging(), context::Expiry::own(Tick::now(), secs(1)));
+    context::cut(expiry, || drop(item));
+    assert_eq!(failures(), 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use seawall_core::backoff::doubled;
 use seawall_core::time::Tick;
 
 use crate::OutlierSettings;
@@ -56,7 +57,7 @@ impl History {
         if now.since(self.returned) >= settings.max_eject_for {
             self.ejections = 0;
         }
-        let length = settings.eject_for.saturating_mul(2u32.saturating_pow(self.ejections));
+        let length = doubled(settings.eject_for, self.ejections);
         self.ejections = self.ejections.saturating_add(1);
         self.returned = now + length.min(settings.max_eject_for);
         (self.successes, self.failures, self.in_a_row) = (0.0, 0.0, 0);

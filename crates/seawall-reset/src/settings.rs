@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use seawall_core::backoff::{doubled, jittered};
 use seawall_core::{Percent, Rate, SettingError, settings};
 
 settings! {
@@ -39,8 +40,6 @@ impl ResetSettings {
 
     /// The pause after so many `attempts` in a row.
     pub(crate) fn pause(&self, attempts: u32) -> Duration {
-        let factor = 2u32.saturating_pow(attempts.saturating_sub(1));
-        let full = self.backoff.saturating_mul(factor).min(self.max_backoff);
-        full - (full / 2).mul_f64(fastrand::f64())
+        jittered(doubled(self.backoff, attempts.saturating_sub(1)).min(self.max_backoff), 0.5)
     }
 }

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use seawall_core::backoff::jittered;
 use seawall_core::{Percent, SettingError, Size, Tuned, settings};
 
 /// How a backoff delay `d` is spread, so that callers do not come back together.
@@ -66,14 +67,12 @@ impl RetrySettings {
     pub fn delay(&self, failed: u32) -> Duration {
         let longest = self.longest_backoff().unwrap_or(Duration::MAX);
         let growth = self.factor.powf(failed.saturating_sub(1).into()).min(f64::MAX);
-        let scaled = |delay: Duration, by: f64| {
-            Duration::try_from_secs_f64(delay.as_secs_f64() * by).unwrap_or(longest).min(longest)
-        };
-        let delay = scaled(self.backoff, growth);
+        let grown = Duration::try_from_secs_f64(self.backoff.as_secs_f64() * growth);
+        let delay = grown.unwrap_or(longest).min(longest);
         match self.jitter {
             Jitter::None => delay,
-            Jitter::Half => scaled(delay, 0.5 + fastrand::f64() / 2.0),
-            Jitter::Full => scaled(delay, fastrand::f64()),
+            Jitter::Half => jittered(delay, 0.5),
+            Jitter::Full => jittered(delay, 1.0),
         }
     }
 }

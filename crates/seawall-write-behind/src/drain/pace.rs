@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use seawall_core::backoff::{doubled, jittered};
 use seawall_core::time::Tick;
 
 use crate::WriteBehindSettings;
@@ -110,7 +111,6 @@ impl Pace {
 
     /// The backoff after so many doublings, less up to a quarter of jitter.
     pub(super) fn wait(&self, doublings: u32) -> Duration {
-        let full = self.backoff.saturating_mul(1 << doublings.min(8));
-        full - (full / 1024) * fastrand::u32(..256)
+        jittered(doubled(self.backoff, doublings.min(8)), 0.25)
     }
 }
