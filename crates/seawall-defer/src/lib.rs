@@ -28,6 +28,7 @@
 mod audit;
 mod job;
 mod layer;
+mod run;
 mod scheduler;
 mod valve;
 
@@ -36,8 +37,9 @@ use std::time::Duration;
 use seawall_core::{SettingError, settings};
 
 pub use audit::{Audit, AuditReport, AuditRun};
-pub use job::{Job, JobState, JobStatus, Run};
+pub use job::{Job, JobState, JobStatus};
 pub use layer::{Defer, DeferLayer, DeferWait};
+pub use run::Run;
 pub use scheduler::Scheduler;
 
 settings! {

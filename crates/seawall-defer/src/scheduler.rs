@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use seawall_core::{BoxError, Registry, SettingError};
 use tokio::task::AbortHandle;
 
-use crate::job::{Pause, Shared};
+use crate::run::{Pause, Runner};
 use crate::valve::Valves;
 use crate::{Job, JobStatus, Run};
 
@@ -38,7 +38,7 @@ impl fmt::Debug for Holds {
 
 #[derive(Debug)]
 struct Entry {
-    job: Arc<Shared>,
+    job: Arc<Runner>,
     task: AbortHandle,
 }
 
@@ -78,19 +78,19 @@ impl Scheduler {
 
         let valve = self.0.valves.valve(job.settings.clone());
         let is_held = self.0.holds.lock().0(&name);
-        let shared = Arc::new(Shared {
+        let runner = Arc::new(Runner {
             signal: job.period.map(|_| valve.meter.resource().signal()),
             switch: job.switch.as_deref().map(|name| valve.registry.switch(name)),
             valve,
             paused: tokio::sync::watch::Sender::new(Pause { is_paused: false, is_held }),
             status: Mutex::new(JobStatus { name: name.clone(), ..JobStatus::default() }),
         });
-        let (driven, scheduler, key) = (shared.clone(), Arc::downgrade(&self.0), name.clone());
+        let (driven, scheduler, key) = (runner.clone(), Arc::downgrade(&self.0), name.clone());
         let task = tokio::spawn(async move {
             driven.drive(job, work).await;
             scheduler.upgrade().map(|scheduler| Scheduler(scheduler).remove(&key))
         });
-        jobs.insert(name, Entry { job: shared, task: task.abort_handle() });
+        jobs.insert(name, Entry { job: runner, task: task.abort_handle() });
         Ok(())
     }
 

@@ -1,15 +1,14 @@
-//! The handle: the policy, and marks by hand.
+//! The handle: its layers, and marks by hand.
 
 use std::fmt::{Display, Write};
 use std::time::Duration;
 
-use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy, ResponseFuture};
-use seawall_core::key::{KeyText, Keys, NoKeys};
-use seawall_core::meter::Event;
+use seawall_core::admit::{AdmitLayer, NoWait, ResponseFuture};
+use seawall_core::key::{KeyText, NoKeys};
 use seawall_core::shared::Shared;
 use seawall_core::{BoxError, Plain, Resource, SettingError};
 
-use crate::state::{State, key_by};
+use crate::state::State;
 use crate::{DivertLayer, MarkPermit, MarkSettings};
 
 /// The layer of [`Marks`] that refuses marked keys.
@@ -18,8 +17,8 @@ pub type MarkLayer<P, K> = AdmitLayer<Marks<K>, P>;
 /// The keys that are known to be bad. Clones are the same set.
 #[derive(Clone, Debug)]
 pub struct Marks<K = NoKeys> {
-    state: Shared<State>,
-    keys: K,
+    pub(crate) state: Shared<State>,
+    pub(crate) keys: K,
 }
 
 /// One mark at one moment.
@@ -150,49 +149,5 @@ impl<K> Marks<K> {
     /// Forgets every mark and failure.
     pub fn clear_all(&self) {
         self.state.tables().0.clear();
-    }
-
-    #[inline(always)]
-    fn key_of<Req>(&self, request: &Req) -> Option<KeyText>
-    where
-        K: Keys<Req>,
-    {
-        let mut text = KeyText::default();
-        self.keys
-            .write_key(request, key_by(&self.state.settings.load()), None, &mut text)
-            .then_some(text)
-    }
-
-    /// Whether the request is to be diverted, which this counts.
-    #[inline]
-    pub(crate) fn diverts<Req>(&self, request: &Req) -> bool
-    where
-        K: Keys<Req>,
-    {
-        let state = &*self.state;
-        let diverts = !state.presence.is_empty()
-            && !state.meter.observes()
-            && self.key_of(request).is_some_and(|key| state.is_marked(key.as_bytes()));
-        if diverts {
-            state.meter.count(Event::Diverted);
-        }
-        diverts
-    }
-}
-
-impl<Req, K: Keys<Req>> Policy<Req> for Marks<K> {
-    type Permit = MarkPermit;
-    type Wait = NoWait<MarkPermit>;
-
-    #[inline(always)]
-    fn admit(&self, request: &Req) -> Admission<MarkPermit, Self::Wait> {
-        // A probe fails for as long as the service does, and must recover with it.
-        if seawall_core::context::priority() == seawall_core::Priority::Probe {
-            return Admission::Go(None);
-        }
-        match MarkPermit::take(&self.state, self.key_of(request)) {
-            Ok(permit) => Admission::Go(Some(permit)),
-            Err(rejection) => Admission::Reject(rejection),
-        }
     }
 }

@@ -28,6 +28,7 @@ mod evidence;
 mod expiring;
 mod handle;
 mod permit;
+mod policy;
 mod state;
 
 use std::time::Duration;

@@ -24,31 +24,27 @@
 //! The layer goes just outside the breaker. It keeps calls from becoming the breaker's trials, and
 //! lets traffic back gradually. It does nothing until a check has passed once, so a broken check
 //! leaves the breaker as it was.
+
 #![forbid(unsafe_code)]
 
 mod checking;
 mod judge;
+mod policy;
 mod settings;
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use seawall_breaker::Breaker;
-use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy};
+use seawall_core::admit::AdmitLayer;
 use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
-use seawall_core::{Plain, RejectionKind, Resource, SettingError, shareable};
+use seawall_core::{Plain, Resource, SettingError, shareable};
 use tokio::sync::watch;
 
 pub use checking::Probing;
 pub use settings::ProbeSettings;
-
-/// The share of calls that a ramp begins with.
-const FIRST_SHARE: f64 = 0.1;
-/// Calls this far apart are no load, so a ramp refuses none of them.
-const QUIET_GAP: Duration = Duration::from_millis(100);
 
 /// The layer of a [`Probe`]. It fits any protocol, as it reads no response.
 pub type ProbeLayer = AdmitLayer<Probe, Plain>;
@@ -147,56 +143,5 @@ impl Probe {
     /// The layer.
     pub fn layer(&self) -> ProbeLayer {
         AdmitLayer::new(self.clone(), Plain::new())
-    }
-}
-
-impl State {
-    #[inline]
-    fn is_tripped(&self) -> bool {
-        self.orders.load().breaker.as_ref().is_some_and(Breaker::is_tripped)
-    }
-
-    #[inline]
-    fn refusal(&self) -> Option<RejectionKind> {
-        if self.checks.load(Relaxed) == 0 {
-            None
-        } else if self.is_tripped() {
-            Some(RejectionKind::BreakerOpen)
-        } else if self.down.load(Relaxed) != 0 {
-            Some(RejectionKind::DependencyDown)
-        } else {
-            let ends = self.ramp_ends.load(Relaxed);
-            (ends != 0 && !self.ramp_admits(Tick(ends))).then_some(RejectionKind::Throttled)
-        }
-    }
-
-    #[cold]
-    fn ramp_admits(&self, ends: Tick) -> bool {
-        let now = Tick::now();
-        if ends <= now {
-            let _ = self.ramp_ends.compare_exchange(ends.0, 0, Relaxed, Relaxed);
-            return true;
-        }
-        let ramp = self.orders.load().settings.ramp;
-        let withheld = (1.0 - FIRST_SHARE) * ends.since(now).div_duration_f64(ramp);
-        let admits = Tick(self.last_admitted.load(Relaxed)) + QUIET_GAP <= now
-            || fastrand::f64() >= withheld;
-        if admits {
-            self.last_admitted.store(now.0, Relaxed);
-        }
-        admits
-    }
-}
-
-impl<Req> Policy<Req> for Probe {
-    type Permit = ();
-    type Wait = NoWait<()>;
-
-    #[inline]
-    fn admit(&self, _: &Req) -> Admission<(), NoWait<()>> {
-        let Some(kind) = self.0.refusal() else { return Admission::Go(None) };
-        let State { meter, orders, .. } = &*self.0;
-        let interval = orders.load().settings.interval;
-        Admission::refuse(meter, meter.rejection(kind).with_retry_after(interval))
     }
 }

@@ -22,6 +22,7 @@
 #![forbid(unsafe_code)]
 
 mod bucket;
+mod generation;
 mod link;
 mod service;
 mod settings;

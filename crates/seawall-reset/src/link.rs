@@ -11,58 +11,16 @@ use parking_lot::Mutex;
 use seawall_core::meter::Event;
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
-use seawall_core::{BoxError, Outcome, SharedError, Signal, Status, shareable};
+use seawall_core::{BoxError, SharedError, Signal, Status};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep_until, timeout};
 
 use crate::Reset;
-use crate::bucket::Bucket;
+use crate::generation::{Generation, Rebuild};
 
 type Connect<S> = Arc<dyn Fn() -> BoxFuture<'static, Result<S, BoxError>> + Send + Sync>;
-
-/// A [`Link`] without its service's type.
-pub(crate) trait Rebuild: Send + Sync {
-    /// Starts to replace the connection with that number, unless that is under way or done.
-    fn rebuild(self: Arc<Self>, number: u64);
-}
-
-/// What is known of one connection. Its late results stay here, and never harm its successor.
-#[derive(Debug)]
-pub(crate) struct Generation {
-    /// The first is 1.
-    pub(crate) number: u64,
-    bucket: Bucket,
-    reset: Reset,
-    link: Weak<dyn Rebuild>,
-}
-
-shareable!(Generation);
-
-impl Generation {
-    #[inline]
-    pub(crate) fn record(&self, outcome: Outcome) {
-        self.reset.meter.count(outcome.into());
-        match outcome {
-            Outcome::Success => self.bucket.succeed(&self.reset.tuning),
-            Outcome::Failure(_) if self.bucket.fail(&self.reset.tuning.load(), Tick::now()) => {
-                self.condemn()
-            }
-            // A new connection only adds to an overload.
-            _ => {}
-        }
-    }
-
-    #[cold]
-    pub(crate) fn condemn(&self) {
-        if self.reset.settings().observe_only {
-            self.reset.meter.count(Event::WouldReject);
-        } else if let Some(link) = self.link.upgrade() {
-            link.rebuild(self.number);
-        }
-    }
-}
 
 pub(crate) struct Connection<S> {
     pub(crate) service: S,
@@ -123,12 +81,8 @@ impl<S: Send + Sync + 'static> Link<S> {
         let mut progress = self.progress.lock();
         progress.number += 1;
         progress.task = None;
-        let generation = Shared::new(Generation {
-            number: progress.number,
-            bucket: Bucket::default(),
-            reset: self.reset.clone(),
-            link: Arc::<Self>::downgrade(self),
-        });
+        let link = Arc::<Self>::downgrade(self);
+        let generation = Shared::new(Generation::new(progress.number, self.reset.clone(), link));
         let old = self.current.swap(Some(Arc::new(Connection { service, generation })));
         drop(progress);
         self.failure.send_replace(None);

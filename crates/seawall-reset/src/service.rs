@@ -13,7 +13,8 @@ use seawall_core::shared::Shared;
 use seawall_core::{BoxError, Outcome, Rejection};
 use tower_service::Service;
 
-use crate::link::{Connection, Generation, Link, Rebuild};
+use crate::generation::{Generation, Rebuild};
+use crate::link::{Connection, Link};
 
 /// A connection `S` that is rebuilt when it becomes erratic. Clones share it, and an idle clone
 /// does not keep an old one open.
