@@ -12,14 +12,21 @@ use crate::{AsyncCheckLayer, CheckSettings, Invalid};
 /// needs from the request into its future. To the layers outside, its time is time in a queue.
 ///
 /// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
 /// use seawall_check::{AsyncCheck, Invalid};
+/// use tower::{Service, ServiceBuilder};
 ///
-/// # async fn is_listed(_: u32) -> bool { true }
+/// # async fn is_listed(item: u32) -> bool { item == 7 }
 /// let check = AsyncCheck::new("orders", Default::default(), |&item: &u32| async move {
 ///     Invalid::unless(is_listed(item).await, "item", "is not in the catalog")
 /// })?;
-/// let layer = check.layer();
-/// # Ok::<(), seawall_core::SettingError>(())
+/// let mut orders = ServiceBuilder::new()
+///     .layer(check.layer())
+///     .service_fn(async |item: u32| Ok::<_, std::io::Error>(item));
+///
+/// assert_eq!(orders.call(7).await?, 7);
+/// assert!(orders.call(8).await.is_err());
+/// # Ok(()) }
 /// ```
 #[derive(Clone)]
 pub struct AsyncCheck<F> {

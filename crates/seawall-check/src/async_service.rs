@@ -50,24 +50,27 @@ where
     #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
         let AsyncCheck { judge, check } = &self.check;
-        let check = Some(check(&request));
-        AsyncCheckFuture {
-            check,
-            held: Some((judge.clone(), self.inner.clone(), request)),
-            call: None,
-        }
+        let check = check(&request);
+        let held = Some((judge.clone(), self.inner.clone(), request));
+        AsyncCheckFuture { stage: Stage::Checking { check, held } }
     }
 }
 
 pin_project! {
-    /// Waits for the check `Fut`, and then makes the call `F`.
+    /// The future of an [`AsyncCheckService`]. It waits for the check `Fut`, and then makes the
+    /// call `F`.
     #[must_use = "futures do nothing unless polled"]
     pub struct AsyncCheckFuture<Fut, S, Req, F> {
         #[pin]
-        check: Option<Fut>,
-        held: Option<(Shared<Judge>, S, Req)>,
-        #[pin]
-        call: Option<Dispatch<S, Req, F>>,
+        stage: Stage<Fut, S, Req, F>,
+    }
+}
+
+pin_project! {
+    #[project = Projected]
+    enum Stage<Fut, S, Req, F> {
+        Checking { #[pin] check: Fut, held: Option<(Shared<Judge>, S, Req)> },
+        Calling { #[pin] call: Dispatch<S, Req, F> },
     }
 }
 
@@ -80,17 +83,17 @@ where
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut this = self.project();
-        if let Some(check) = this.check.as_mut().as_pin_mut() {
+        let mut stage = self.project().stage;
+        if let Projected::Checking { check, held } = stage.as_mut().project() {
             let Poll::Ready(found) = check.poll(cx) else {
                 turn::note_queued();
                 return Poll::Pending;
             };
-            this.check.set(None);
-            let (judge, mut inner, request) = this.held.take().expect("held until it is checked");
+            let (judge, mut inner, request) = held.take().expect("polled after completion");
             judge.judge(found)?;
-            this.call.set(Some(Dispatch::start(&mut inner, request)));
+            stage.set(Stage::Calling { call: Dispatch::start(&mut inner, request) });
         }
-        this.call.as_pin_mut().expect("polled after completion").poll(cx)
+        let Projected::Calling { call } = stage.project() else { unreachable!("it is checked") };
+        call.poll(cx)
     }
 }

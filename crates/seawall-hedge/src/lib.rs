@@ -36,9 +36,11 @@
 #![forbid(unsafe_code)]
 
 mod future;
+mod race;
 mod service;
 mod settings;
 mod state;
+mod watch;
 
 use std::time::Duration;
 

@@ -6,7 +6,7 @@ use seawall_core::protocol::Replay;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use crate::future::Watch;
+use crate::watch::Watch;
 use crate::{Hedge, ResponseFuture};
 
 /// The layer of a [`Hedge`], for the protocol `P`.
