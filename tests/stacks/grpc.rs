@@ -1,44 +1,24 @@
 //! tonic servers and clients, over real sockets.
 
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, StreamExt};
 use seawall::{Rejection, context};
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Server};
-use tonic::{Code, Status, Streaming};
+use tonic::{Code, Status};
 use tonic_health::pb::health_client::HealthClient;
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus};
 
+use crate::echo::parrot;
+use crate::echo::proto::Text;
+use crate::echo::proto::echo_client::EchoClient;
 use crate::support::*;
-use proto::Text;
-use proto::echo_client::EchoClient;
-use proto::echo_server::{Echo, EchoServer};
 
-#[allow(missing_docs, unreachable_pub)]
-mod proto {
-    tonic::include_proto!("test");
-}
-
-struct Parrot(Log);
-
-#[tonic::async_trait]
-impl Echo for Parrot {
-    type ChatStream = BoxStream<'static, Result<Text, Status>>;
-
-    async fn say(&self, request: tonic::Request<Text>) -> Result<tonic::Response<Text>, Status> {
-        let call = self.0.add(request.metadata().as_ref());
-        match request.get_ref().text.as_str() {
-            "hang" => std::future::pending().await,
-            "flaky" if call % 2 == 1 => Err(Status::unavailable("flaky")),
-            "time" => Ok(text(&context::time_left().unwrap().as_millis().to_string()).into()),
-            _ => Ok(request.into_inner().into()),
-        }
-    }
-
-    async fn chat(
-        &self,
-        request: tonic::Request<Streaming<Text>>,
-    ) -> Result<tonic::Response<Self::ChatStream>, Status> {
-        Ok(request.into_inner().boxed().into())
+async fn say(call: usize, asked: Text) -> Result<Text, Status> {
+    match asked.text.as_str() {
+        "hang" => std::future::pending().await,
+        "flaky" if call % 2 == 1 => Err(Status::unavailable("flaky")),
+        "time" => Ok(text(&context::time_left().unwrap().as_millis().to_string())),
+        _ => Ok(asked),
     }
 }
 
@@ -48,9 +28,11 @@ fn text(text: &str) -> Text {
 
 async fn serve(wall: &Seawall) -> (String, Log) {
     let ((listener, url), log) = (listen().await, Log::default());
+    let seen = log.clone();
+    let echo = parrot(move |it| say(seen.add(it.metadata().as_ref()), it.into_inner()));
     let server = Server::builder()
         .layer(wall.server("it"))
-        .add_service(EchoServer::new(Parrot(log.clone())))
+        .add_service(echo)
         .add_service(wall.grpc_health().serving("test.Echo").into_service());
     tokio::spawn(server.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
     (url, log)

@@ -5,6 +5,7 @@ mod caching;
 mod child;
 mod client;
 mod degradation;
+mod echo;
 mod functions;
 mod grpc;
 mod healing;

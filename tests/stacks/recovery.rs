@@ -1,25 +1,19 @@
 //! Resetting a real Redis connection and a real tonic channel.
 
-use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream;
 use seawall::reset::{Reset, ResetSettings};
 use seawall::{Http, Plain};
+use tonic::Status;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Endpoint, Server};
-use tonic::{Status, Streaming};
 
+use crate::echo::parrot;
+use crate::echo::proto::Text;
+use crate::echo::proto::echo_client::EchoClient;
 use crate::support::*;
-use proto::Text;
-use proto::echo_client::EchoClient;
-use proto::echo_server::{Echo, EchoServer};
-
-#[allow(missing_docs, unreachable_pub)]
-mod proto {
-    tonic::include_proto!("test");
-}
 
 fn reset() -> Reset {
     Reset::new("it", ResetSettings::default().backoff(ms(1))).unwrap()
@@ -75,37 +69,19 @@ fn words(line: &str) -> Vec<&str> {
     line.split(' ').collect()
 }
 
-/// Fails one call in seven on the first connection that it sees.
-#[derive(Default)]
-struct Erratic {
-    first: OnceLock<Option<SocketAddr>>,
-    calls: AtomicU32,
-}
-
-#[tonic::async_trait]
-impl Echo for Erratic {
-    type ChatStream = BoxStream<'static, Result<Text, Status>>;
-
-    async fn say(&self, request: tonic::Request<Text>) -> Result<tonic::Response<Text>, Status> {
-        let is_first = *self.first.get_or_init(|| request.remote_addr()) == request.remote_addr();
-        if is_first && self.calls.fetch_add(1, Relaxed).is_multiple_of(7) {
-            return Err(Status::unavailable("erratic"));
-        }
-        Ok(request.into_inner().into())
-    }
-
-    async fn chat(
-        &self,
-        request: tonic::Request<Streaming<Text>>,
-    ) -> Result<tonic::Response<Self::ChatStream>, Status> {
-        Ok(request.into_inner().boxed().into())
-    }
-}
-
 #[tokio::test]
 async fn an_erratic_channel_is_replaced_while_a_stream_goes_on_over_the_old_one() {
     let ((listener, url), reset) = (listen().await, reset());
-    let server = Server::builder().add_service(EchoServer::new(Erratic::default()));
+    // One call in seven fails on the first connection that the server sees.
+    let (first, calls) = (OnceLock::new(), AtomicU32::new(0));
+    let server =
+        Server::builder().add_service(parrot(move |request| {
+            let is_first = *first.get_or_init(|| request.remote_addr()) == request.remote_addr();
+            let fails = is_first && calls.fetch_add(1, Relaxed).is_multiple_of(7);
+            async move {
+                if fails { Err(Status::unavailable("erratic")) } else { Ok(request.into_inner()) }
+            }
+        }));
     tokio::spawn(server.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
     let endpoint = Endpoint::from_shared(url).unwrap();
     let mut client = EchoClient::new(reset.connect(Http::new(), move || {

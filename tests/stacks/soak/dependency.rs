@@ -9,7 +9,6 @@ use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use fastrand::Rng;
-use futures_util::stream::{BoxStream, StreamExt};
 use http::StatusCode;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
@@ -20,10 +19,8 @@ use tokio::net::TcpSocket;
 use tokio::sync::Notify;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::sleep;
-use tonic::{Status, Streaming};
 
-use crate::proto::Text;
-use crate::proto::echo_server::{Echo, EchoServer};
+use crate::echo::parrot;
 use crate::record::{RECORD, saw, violation};
 
 #[derive(Clone, Copy)]
@@ -121,7 +118,7 @@ fn app() -> Router {
         .route("/download/{tag}", get(download))
         .route("/ledger/{tag}", put(write))
         .route("/pay/{tag}", post(pay))
-        .route_service("/test.Echo/{method}", EchoServer::new(Parrot))
+        .route_service("/test.Echo/{method}", parrot(async |request| Ok(request.into_inner())))
 }
 
 pub(crate) fn download_of(tag: u64) -> String {
@@ -159,23 +156,5 @@ async fn misbehave(state: Arc<Mutex<(Mood, Rng)>>, request: Request, next: Next)
             sleep(ms(draw % 8)).await;
             next.run(request).await
         }
-    }
-}
-
-struct Parrot;
-
-#[tonic::async_trait]
-impl Echo for Parrot {
-    type ChatStream = BoxStream<'static, Result<Text, Status>>;
-
-    async fn say(&self, request: tonic::Request<Text>) -> Result<tonic::Response<Text>, Status> {
-        Ok(request.into_inner().into())
-    }
-
-    async fn chat(
-        &self,
-        request: tonic::Request<Streaming<Text>>,
-    ) -> Result<tonic::Response<Self::ChatStream>, Status> {
-        Ok(request.into_inner().boxed().into())
     }
 }

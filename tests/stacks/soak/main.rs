@@ -7,6 +7,8 @@ mod callers;
 mod changes;
 mod coverage;
 mod dependency;
+#[path = "../echo.rs"]
+mod echo;
 mod edge;
 mod levels;
 mod record;
@@ -14,15 +16,11 @@ mod round;
 mod routes;
 mod shutdown;
 
-#[allow(missing_docs, unreachable_pub)]
-mod proto {
-    tonic::include_proto!("test");
-}
-
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use echo::proto;
 use levels::Levels;
 use record::{RECORD, eventually};
 use round::Scene;
