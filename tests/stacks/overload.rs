@@ -246,6 +246,30 @@ async fn a_priority_comes_from_a_route_a_function_or_a_trusted_peer_and_is_passe
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_path_that_may_lead_elsewhere_gains_no_priority() {
+    let rules = "[server.it.priority]\nbackground = '/reports/*'\ncritical = '/pay/*'";
+    let (inner, _) =
+        backend(|_, _| async { reply(200, &[], format!("{:?}", context::priority()).into()) });
+    let mut service = wall(rules).server("it").layer(inner);
+    for (path, priority) in [
+        ("/grpc.health.v1.Health/Check", "Probe"),
+        ("/grpc.health.v1.Health/../search", "Normal"),
+        ("/grpc.health.v1.Health/%2e%2E/search", "Normal"),
+        ("/grpc.health.v1.Health/..%2fsearch", "Normal"),
+        ("/grpc.health.v1.Health/..\\search", "Normal"),
+        ("/grpc.health.v1.Health/../reports/1", "Background"),
+        ("/pay/a%20b.pdf", "Critical"),
+        ("/pay/../search", "Normal"),
+        ("//reports/1", "Background"),
+        ("/reports/../pay/1", "Background"),
+        ("//pay/1", "Normal"),
+    ] {
+        let response = service.call(get_path(path)).await.unwrap();
+        assert_eq!(read(response).await.unwrap(), priority, "{path}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_monitor_ends_once_calls_stop() {
     let service = calm(&Seawall::new());
     let (surge, _) = keep_sending(&service, 45, plain_get);

@@ -1,14 +1,17 @@
 //! Which priority an HTTP or gRPC request has.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 use http::header::{HeaderMap, HeaderName, USER_AGENT};
 use http::{Extensions, Method, Request, Uri};
+use percent_encoding::percent_decode_str;
 use seawall_core::live::Live;
 use seawall_core::shared::Shared;
 use seawall_core::{
-    Network, NetworkSet, PathPattern, Prioritize, Priority, SettingError, settings, shareable,
+    Network, NetworkSet, PathPattern, Prioritize, Priority, SettingError, normal_path, settings,
+    shareable,
 };
 
 use crate::ClientIp;
@@ -56,7 +59,14 @@ impl PrioritySettings {
         SettingError::require(!has_empty, "bot_agents", "must not have an empty entry")
     }
 
+    /// A path that a server behind us may read in another way never gains by that.
     fn by_path(&self, path: &str) -> Option<Priority> {
+        let written = self.listed(path).filter(|&it| it < Priority::Normal || !may_climb(path));
+        let Cow::Owned(tidied) = normal_path(path) else { return written };
+        std::cmp::min_by_key(written, self.listed(&tidied), |it| it.unwrap_or_default())
+    }
+
+    fn listed(&self, path: &str) -> Option<Priority> {
         let lists = [
             (Priority::Critical, &self.critical),
             (Priority::Sheddable, &self.sheddable),
@@ -75,6 +85,11 @@ impl PrioritySettings {
         };
         self.bot_agents.iter().any(has).then_some(priority)
     }
+}
+
+/// Whether `path` may lead out of a pattern that it matches. Servers differ on what ends a `..`.
+fn may_climb(path: &str) -> bool {
+    Cow::from(percent_decode_str(path)).windows(2).any(|pair| pair == b"..")
 }
 
 struct State {
@@ -164,7 +179,7 @@ impl<B> Prioritize<Request<B>> for Priorities {
         let claim = is_claimed.then(|| request.headers_mut().remove(&HEADER)).flatten();
         let state = self.settings.0.load();
         let (settings, path) = (&state.rules, request.uri().path());
-        if settings.probes.iter().any(|probe| probe.matches(path)) {
+        if settings.probes.iter().any(|probe| probe.matches(path)) && !may_climb(path) {
             return Some(Priority::Probe);
         }
         if !state.has_rules && self.function.is_none() {
