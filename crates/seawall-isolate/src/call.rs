@@ -11,19 +11,21 @@ use seawall_core::context::{self, CallContext, Expiry};
 use seawall_core::gate::{Joined, Place, Waiter};
 use seawall_core::meter::Event;
 use seawall_core::time::{Tick, Timer};
-use seawall_core::{BoxError, Rejection, RejectionKind, turn};
+use seawall_core::{BoxError, Degraded, Rejection, RejectionKind, degraded, turn};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use crate::cut::Cut;
 use crate::lane::{Lane, Slot};
 
-type Start<T> = Box<dyn FnOnce(&Handle, Slot) -> JoinHandle<T> + Send>;
+/// Its output comes with what the work noted, as notes do not cross threads by themselves.
+type Task<T> = JoinHandle<(T, Option<Degraded>)>;
+type Start<T> = Box<dyn FnOnce(&Handle, Slot) -> Task<T> + Send>;
 
 enum Stage<T> {
     Queued(Waiter, Start<T>),
     /// With the timeout that held when it began.
-    Running(JoinHandle<T>, Option<Duration>),
+    Running(Task<T>, Option<Duration>),
     Refused(Rejection),
     Over,
 }
@@ -43,7 +45,7 @@ impl<T> Call<T> {
     /// Has `start` spawn the work now or once there is a slot, unless the call is refused.
     pub(crate) fn new(
         lane: &Arc<Lane>,
-        start: impl FnOnce(&Handle, Slot) -> JoinHandle<T> + Send + 'static,
+        start: impl FnOnce(&Handle, Slot) -> Task<T> + Send + 'static,
     ) -> Call<T> {
         let Lane { gate, limits, meter, .. } = &**lane;
         let limits = limits.load();
@@ -121,7 +123,7 @@ impl<T> Call<T> {
 fn run<T>(
     lane: &Arc<Lane>,
     is_counted: bool,
-    start: impl FnOnce(&Handle, Slot) -> JoinHandle<T>,
+    start: impl FnOnce(&Handle, Slot) -> Task<T>,
 ) -> Stage<T> {
     let threads = lane.threads.load();
     let slot = Slot { lane: lane.clone(), _threads: Arc::clone(&threads), is_counted };
@@ -133,7 +135,7 @@ fn run<T>(
 fn refuse<T>(
     lane: &Arc<Lane>,
     kind: RejectionKind,
-    start: impl FnOnce(&Handle, Slot) -> JoinHandle<T>,
+    start: impl FnOnce(&Handle, Slot) -> Task<T>,
 ) -> Stage<T> {
     let rejection = lane.meter.enforce(lane.meter.rejection(kind));
     rejection.map_or_else(|| run(lane, false, start), Stage::Refused)
@@ -171,10 +173,12 @@ impl<T> Future for Call<T> {
             return this.poll_late(cx).map(Err);
         };
         this.stage = Stage::Over;
-        Poll::Ready(joined.map_err(|error| match error.try_into_panic() {
+        let (output, noted) = joined.map_err(|error| match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),
-            Err(runtime_is_gone) => runtime_is_gone.into(),
-        }))
+            Err(runtime_is_gone) => runtime_is_gone,
+        })?;
+        noted.into_iter().for_each(degraded::note);
+        Poll::Ready(Ok(output))
     }
 }
 

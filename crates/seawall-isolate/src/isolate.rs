@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use seawall_core::dispatch::Dispatch;
 use seawall_core::protocol::Protocol;
-use seawall_core::{BoxError, Resource, SettingError, context};
+use seawall_core::{BoxError, Resource, SettingError, context, degraded};
 use tokio::runtime::Handle;
 use tower_layer::Layer;
 use tower_service::Service;
@@ -144,7 +144,8 @@ where
         let cut = Cut::default();
         let work = cut.reaching(work.in_current_span());
         let call = Call::new(&self.layer.isolate.0.lane, move |threads, slot| {
-            threads.spawn(async move { work.await.map(|response| (response, slot)) })
+            let work = async move { work.await.map(|response| (response, slot)) };
+            threads.spawn(degraded::watched(work))
         });
         IsolateFuture { call: call.telling(cut), protocol: self.layer.protocol.clone() }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use seawall_core::context::CallContext;
-use seawall_core::{BoxError, Resource, SettingError};
+use seawall_core::{BoxError, Resource, SettingError, degraded};
 use tokio::runtime::Handle;
 use tower_service::Service;
 
@@ -87,7 +87,9 @@ impl Pool {
                 // So that the work sees the caller's clock, and what it spawns gets to run.
                 let _home = home.as_ref().map(Handle::enter);
                 let _context = context.enter();
-                span.in_scope(|| work(&seen)).map_err(Into::into)
+                let mut noted = None;
+                let result = degraded::watch(&mut noted, || span.in_scope(|| work(&seen)));
+                (result.map_err(Into::into), noted)
             })
         });
         PoolFuture { call, stop }

@@ -12,7 +12,7 @@ use seawall_core::context::Expiry;
 use seawall_core::meter::Event;
 use seawall_core::time::Tick;
 use seawall_core::turn::Turn;
-use seawall_core::{BoxError, Plain, Priority, Resource, Tuned, context};
+use seawall_core::{BoxError, Degraded, Plain, Priority, Resource, Tuned, context, degraded};
 use seawall_http::Http;
 use seawall_isolate::{Isolate, IsolateSettings, Pool, PoolSettings, Stop, Stopped};
 use seawall_testkit::*;
@@ -413,5 +413,22 @@ async fn a_breaker_inside_counts_a_timeout_but_not_a_caller_that_leaves() {
         let counts =
             [Event::Failure, Event::Ignored].map(|it| resource.snapshot().count("breaker", it));
         assert_eq!((counts, isolate.in_flight()), ([failures, 1 - failures], 0), "{cause}");
+    }
+}
+
+#[tokio::test]
+async fn the_caller_hears_that_an_answer_from_other_threads_is_degraded() {
+    let answer = |how: Option<Degraded>| {
+        how.into_iter().for_each(degraded::note);
+        Ok::<_, BoxError>(())
+    };
+    let isolate = Isolate::new("test", IsolateSettings::default().threads(1)).unwrap();
+    let mut service =
+        isolate.layer(Plain::new()).layer(service_fn(move |how| async move { answer(how) }));
+    let pool = pool(PoolSettings::default().threads(1));
+    // The same threads give a good answer next, which must not pass for degraded.
+    for how in [Some(Degraded::Fallback), None] {
+        assert_eq!(degraded::watched(service.call(how)).await.1, how);
+        assert_eq!(degraded::watched(pool.run(move |_| answer(how))).await.1, how);
     }
 }
