@@ -87,8 +87,12 @@ impl Scheduler {
         });
         let (driven, scheduler, key) = (runner.clone(), Arc::downgrade(&self.0), name.clone());
         let task = tokio::spawn(async move {
-            driven.drive(job, work).await;
-            scheduler.upgrade().map(|scheduler| Scheduler(scheduler).remove(&key))
+            driven.clone().drive(job, work).await;
+            let scheduler = scheduler.upgrade()?;
+            let mut jobs = scheduler.jobs.lock();
+            // Another job may have taken the name since this one last waited.
+            jobs.get(&key).filter(|entry| Arc::ptr_eq(&entry.job, &driven))?;
+            jobs.remove(&key)
         });
         jobs.insert(name, Entry { job: runner, task: task.abort_handle() });
         Ok(())

@@ -298,3 +298,28 @@ async fn a_hold_covers_later_jobs_and_is_apart_from_a_pause() {
     sleep(ms(500)).await;
     assert_eq!((first(), second(), grounds()), (0, 1, vec![(true, false), (false, false)]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_job_that_replaces_one_as_that_ends_is_kept() {
+    /// Stands for another thread, between the end of a job and its leaving the list.
+    struct Replace(Scheduler);
+
+    impl Drop for Replace {
+        fn drop(&mut self) {
+            self.0.remove("export");
+            self.0.add(Job::once("export").after(secs(60)), async |_| Ok(())).unwrap();
+        }
+    }
+
+    let scheduler = Scheduler::new(&Registry::new());
+    let replace = Replace(scheduler.clone());
+    let work = move |_| {
+        let _kept = &replace;
+        async { Ok(()) }
+    };
+    scheduler.add(Job::once("export"), work).unwrap();
+    sleep(secs(1)).await;
+    assert_eq!(Vec::from_iter(scheduler.jobs().iter().map(|job| job.runs)), [0]);
+    sleep(secs(60)).await;
+    assert!(scheduler.jobs().is_empty());
+}
