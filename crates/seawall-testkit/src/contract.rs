@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use seawall_core::{BoxError, Registry, Resource};
 use tower::{Layer, Service, ServiceExt};
 
-use crate::{Ask, Mock, ms, poll_once, rejected_as, secs, started};
+use crate::{Ask, Mock, ms, poll_once, rejected_as, secs};
 
 /// The checks for one layer. Run them on paused time.
 pub struct Contract<F> {
@@ -140,8 +140,6 @@ where
                     (0..5).map(|_| Box::pin(bench.service().call(Ask::Hang))).collect();
                 if polled {
                     calls.retain_mut(|call| poll_once(call).is_pending());
-                }
-                if polled {
                     self.let_tasks_run().await;
                 }
                 drop(calls);
@@ -183,41 +181,4 @@ where
         assert_eq!(bench.mock.readiness_polls(), polls, "a rejection polled the inner service");
         assert_eq!(bench.mock.calls(), count);
     }
-}
-
-/// A service that cannot be cloned.
-#[derive(Debug)]
-pub struct Sole(Mock);
-
-impl Service<Ask> for Sole {
-    type Response = u32;
-    type Error = BoxError;
-    type Future = <Mock as Service<Ask>>::Future;
-
-    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        self.0.poll_ready(cx)
-    }
-
-    fn call(&mut self, ask: Ask) -> Self::Future {
-        self.0.call(ask)
-    }
-}
-
-/// Checks a layer in back-pressure mode, over a service that is not `Clone`: it is not ready while
-/// the value from `block` lives, and becomes ready within two seconds of that being dropped.
-pub async fn check_back_pressure<L, B>(layer: L, block: impl AsyncFnOnce() -> B)
-where
-    L: Layer<
-            Sole,
-            Service: Service<Ask, Response = u32, Error = BoxError, Future: Send> + Send + 'static,
-        >,
-{
-    let mock = Mock::new();
-    let blocker = block().await;
-    let call = tokio::spawn(started(layer.layer(Sole(mock.clone())).oneshot(Ask::Succeed)));
-    tokio::time::sleep(ms(500)).await;
-    assert_eq!((mock.calls(), call.is_finished()), (0, false));
-    drop(blocker);
-    let result = tokio::time::timeout(secs(2), call).await.expect("it never became ready");
-    assert_eq!(result.unwrap().unwrap(), 1);
 }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod back_pressure;
 mod body;
 mod contract;
 mod hosts;
@@ -19,8 +20,9 @@ use std::time::Duration;
 
 use seawall_core::{BoxError, Rejection, RejectionKind, find};
 
+pub use back_pressure::{Sole, check_back_pressure};
 pub use body::{Script, ScriptedBody};
-pub use contract::{Contract, Sole, check_back_pressure};
+pub use contract::Contract;
 pub use hosts::fits_hosts;
 pub use mock::{Ask, Mock};
 #[cfg(feature = "redis-server")]
