@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use seawall_core::admit::{Admission, Policy, Reservation, Reserve};
 use seawall_core::key::{KeyText, Keys};
+use seawall_core::key_map::Key;
 use seawall_core::meter::Event;
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
-use seawall_core::{Rejection, RejectionKind, turn};
+use seawall_core::{Rejection, turn};
+use smallvec::smallvec;
 
-use crate::claim::{Claim, Held, Scope};
-use crate::handle::Core;
-use crate::permit::{Claims, Holding};
-use crate::taking::Obstacle;
+use crate::claim::{Claim, Obstacle};
+use crate::claims::Claims;
+use crate::limits::Limits;
+use crate::permit::Holding;
+use crate::scope::Scope;
 use crate::update::State;
 use crate::usage::Demand;
 use crate::{RateLimit, RatePermit, RateWait};
@@ -30,27 +33,24 @@ impl<K> RateLimit<K> {
         K: Keys<Req>,
     {
         let mut claims = Claims {
-            core: Core { state, hook: self.hook.clone() },
+            limits: Limits { state, hook: self.hook.clone() },
             list: Default::default(),
             cost: self.keys.cost(request),
         };
-        for (index, limit) in claims.core.state.limits.iter().enumerate() {
-            let (mut text, needs_text) =
-                (KeyText::default(), limit.settings.shared || self.hook.is_some());
-            let scope = match needs_text {
-                true => limit.scope(&self.keys, request, &mut text),
-                false => limit.key_only(&self.keys, request),
+        for (index, limit) in claims.limits.state.limits.iter().enumerate() {
+            let needs_text = limit.settings.shared || self.hook.is_some();
+            let mut text = needs_text.then(KeyText::default);
+            let scope = match &mut text {
+                Some(text) => limit.scope(&self.keys, request, text),
+                None => limit.key_only(&self.keys, request),
             };
             match scope {
                 Scope::Outside => {}
-                Scope::Denied => limit
-                    .meter
-                    .enforce(limit.meter.rejection(RejectionKind::Denied))
-                    .map_or(Ok(()), Err)?,
+                Scope::Denied => limit.denial().map_or(Ok(()), Err)?,
                 Scope::Inside(key) => {
-                    let text = (key.is_some() && needs_text).then(|| text.as_bytes().into());
+                    let text = key.and(text.as_ref()).map(|text| text.as_bytes().into());
                     let leases = limit.leases.upgrade();
-                    claims.list.push(Claim { index, key, text, leases, held: Held::default() });
+                    claims.list.push(Claim { text, leases, ..Claim::local(index, key) });
                 }
             }
         }
@@ -73,6 +73,18 @@ impl<K> RateLimit<K> {
     }
 }
 
+/// Decides on a call whose only limit has no tokens yet.
+#[cold]
+fn wait_for_only(
+    state: Shared<State>,
+    key: Option<Key>,
+    cost: u32,
+    now: Tick,
+) -> Admission<RatePermit, RateWait> {
+    Claims { limits: Limits { state, hook: None }, list: smallvec![Claim::local(0, key)], cost }
+        .decide(now)
+}
+
 impl<Req, K: Keys<Req>> Policy<Req> for RateLimit<K> {
     type Permit = RatePermit;
     type Wait = RateWait;
@@ -87,31 +99,18 @@ impl<Req, K: Keys<Req>> Policy<Req> for RateLimit<K> {
         };
         let mut key = match limit.key_only(&self.keys, request) {
             Scope::Outside => return Admission::Go(None),
-            Scope::Denied => {
-                return Admission::refuse(
-                    &limit.meter,
-                    limit.meter.rejection(RejectionKind::Denied),
-                );
-            }
+            Scope::Denied => return limit.denial().map_or(Admission::Go(None), Admission::Reject),
             Scope::Inside(key) => key,
         };
-        let quota = limit.quota_of(key);
-        if quota.concurrency > 0 {
-            // From an override, or an update just now. A place needs a claim to give it back.
-            return self.admit_any(state, request, now);
-        }
-        match limit.take(
-            &mut key,
-            &quota,
-            Demand { cost: self.keys.cost(request).into(), now, latest: now },
-        ) {
+        let (quota, cost) = (limit.quota_of(key), self.keys.cost(request));
+        match limit.take(&mut key, quota, Demand { cost: cost.into(), now, latest: now }) {
             Ok(_) => {
                 state.meter.count(Event::Admitted);
                 Admission::Go(limit.obeys().then(|| RatePermit(Holding::OnlyLimit(state))))
             }
-            Err(until) if until.0 - now.0 <= quota.wait => self.admit_any(state, request, now),
+            Err(until) if until.0 - now.0 <= quota.wait => wait_for_only(state, key, cost, now),
             Err(until) => {
-                limit.refusal(&quota, until, now).map_or(Admission::Go(None), Admission::Reject)
+                limit.refusal(quota, until, now).map_or(Admission::Go(None), Admission::Reject)
             }
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::claim::Claim;
-use crate::handle::Core;
+use crate::limits::Limits;
 
 type Hook = dyn Fn(Charge<'_>) + Send + Sync;
 
@@ -46,12 +46,12 @@ pub struct Charge<'a> {
     pub kind: ChargeKind,
 }
 
-impl Core {
+impl Limits {
     #[inline]
     pub(crate) fn bill(&self, claim: &Claim, cost: u32, kind: ChargeKind) {
         if let Some(ChargeHook(hook)) = &self.hook {
             let key = claim.shown_key().map(String::from_utf8_lossy);
-            hook(Charge { limit: &self.state.limits[claim.index].name, key, cost, kind });
+            hook(Charge { limit: &self.of(claim).name, key, cost, kind });
         }
     }
 }

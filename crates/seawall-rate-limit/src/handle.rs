@@ -1,23 +1,20 @@
 use std::sync::Arc;
 
 use seawall_core::admit::AdmitLayer;
-use seawall_core::key::NoKeys;
+use seawall_core::key::{IPV6_PREFIX, NoKeys};
 use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
 use seawall_core::{Resource, SettingError};
 
-use crate::update::{Root, State, store_for};
+use crate::update::{Root, store_for};
 use crate::{Charge, ChargeHook, RateLimitSettings, Sharing};
-
-/// How many bits of an IPv6 address make one caller, unless a stack's rules say otherwise.
-const IPV6_PREFIX: u32 = 64;
 
 /// The layer of a [`RateLimit`], for the protocol `P`.
 pub type RateLimitLayer<P, K = NoKeys> = AdmitLayer<RateLimit<K>, P>;
 
 /// One or more limits that every call must pass. A refused call spends none of them. Clones, and
 /// all layers made from them, share the tokens.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct RateLimit<K = NoKeys> {
     pub(crate) root: Shared<Root>,
     keeper: Option<Arc<Keeper>>,
@@ -36,11 +33,11 @@ impl Drop for Keeper {
     }
 }
 
-/// What one call knows of a [`RateLimit`].
-#[derive(Debug)]
-pub(crate) struct Core {
-    pub(crate) state: Shared<State>,
-    pub(crate) hook: Option<ChargeHook>,
+impl<K: Clone> Clone for RateLimit<K> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        self.with_keys(self.keys.clone())
+    }
 }
 
 impl RateLimit {
@@ -95,7 +92,7 @@ impl<K> RateLimit<K> {
     }
 
     /// The same limits, for requests in which `keys` finds the key.
-    #[inline]
+    #[inline(always)]
     pub fn with_keys<L>(&self, keys: L) -> RateLimit<L> {
         let (root, keeper, hook) = (self.root.clone(), self.keeper.clone(), self.hook.clone());
         RateLimit { root, keeper, hook, keys }

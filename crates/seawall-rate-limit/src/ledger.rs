@@ -1,39 +1,19 @@
 //! One limit's numbers, and what each key has spent. It outlasts changes to the limit.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use arc_swap::ArcSwap;
-use seawall_core::key_map::{Key, KeyMap, Worth};
+use parking_lot::MappedMutexGuard;
+use seawall_core::key_map::{Key, KeyMap};
 use seawall_core::meter::Meter;
 use seawall_core::time::Tick;
 
-use crate::quota::QuotaCell;
+use crate::entry::Entry;
+use crate::quota::Overrides;
+use crate::quota_cell::QuotaCell;
 use crate::usage::{AtomicBucket, Demand, Taken, Usage};
 use crate::{Quota, RateLimitSettings};
-
-#[derive(Debug)]
-pub(crate) struct Entry {
-    usage: Usage,
-    /// Until when the dependency has asked us to hold back.
-    paused_until: Tick,
-    inside: u32,
-    /// Whether it has been refused since it last had nothing spent.
-    was_refused: bool,
-}
-
-impl Entry {
-    #[inline]
-    fn worth(&self, warm_up: u64, now: Tick) -> Worth {
-        let clear_at = self.usage.clear_at().max(self.paused_until);
-        match () {
-            () if self.inside > 0 || (self.was_refused && clear_at > now) => Worth::Pinned,
-            () if clear_at.0.saturating_add(warm_up) <= now.0 => Worth::Idle,
-            () => Worth::Active(self.usage.rank()),
-        }
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct Ledger {
@@ -43,7 +23,7 @@ pub(crate) struct Ledger {
     bucket: AtomicBucket,
     /// Until when a limit without a key holds back. One with a key has that in its table.
     paused_until: Option<AtomicU64>,
-    overrides: ArcSwap<HashMap<Key, Quota>>,
+    overrides: ArcSwap<Overrides>,
     /// So that calls can pass them by without touching the swap.
     has_overrides: AtomicBool,
 }
@@ -65,20 +45,19 @@ impl Ledger {
         &self,
         quota: Quota,
         local: (&Quota, &Quota),
-        overrides: HashMap<Key, Quota>,
+        overrides: Arc<Overrides>,
         capacity: usize,
     ) {
         let (now, has_overrides) = (Tick::now(), !overrides.is_empty());
-        self.overrides.store(Arc::new(overrides));
+        self.overrides.store(overrides);
         self.has_overrides.store(has_overrides, Relaxed);
         self.table.set_capacity(capacity, |entry| entry.worth(quota.warm_up, now));
         if self.paused_until.is_none() {
             return self.quota.set(quota);
         }
         // Under the entry's lock, so that no call spends from the place that the tokens have left.
-        self.entry(&mut None, &quota, now, |entry| {
-            self.bucket.requote(&mut entry.usage, local, now, || self.quota.set(quota));
-        });
+        let mut entry = self.entry(&mut None, &quota, now);
+        self.bucket.requote(&mut entry.usage, local, now, || self.quota.set(quota));
     }
 
     #[inline(always)]
@@ -94,17 +73,17 @@ impl Ledger {
     }
 
     #[inline(always)]
-    fn entry<R>(
+    fn entry(
         &self,
         key: &mut Option<Key>,
         quota: &Quota,
         now: Tick,
-        visit: impl FnOnce(&mut Entry) -> R,
-    ) -> R {
-        let usage = || Usage::new(quota.algorithm);
-        let create =
-            || Entry { usage: usage(), paused_until: Tick::ZERO, inside: 0, was_refused: false };
-        self.table.with(key, create, |entry| entry.worth(quota.warm_up, now), visit)
+    ) -> MappedMutexGuard<'_, Entry> {
+        self.table.lock(
+            key,
+            || Entry::new(quota.algorithm),
+            move |entry| entry.worth(quota.warm_up, now),
+        )
     }
 
     /// Takes tokens, and a place if concurrency is limited. With no place to be had, or never
@@ -118,38 +97,28 @@ impl Ledger {
         is_part: bool,
         demand: Demand,
     ) -> Taken {
-        let has_rate = quota.count > 0 && demand.cost > 0;
-        if has_rate && demand.cost > quota.dearest() {
+        if demand.takes_tokens(quota) && demand.cost > quota.dearest() {
             return Err(Tick::NEVER);
         }
+        let Some(paused_until) = &self.paused_until else {
+            let mut entry = self.entry(key, quota, demand.now);
+            return entry.take(quota, demand, |usage| usage.take(quota, demand));
+        };
         let current = || if is_part { *quota } else { self.quota.get() };
-        if let Some(paused_until) = &self.paused_until {
-            let taken = match Tick(paused_until.load(Relaxed)) {
-                until if until > demand.now => Some(Err(until)),
-                _ if quota.concurrency > 0 => None,
-                _ if has_rate => self.bucket.take(current, demand),
-                _ => Some(Ok(demand.now)),
-            };
-            if let Some(taken) = taken {
-                return taken;
-            }
-        }
-        self.entry(key, quota, demand.now, |entry| {
-            let was_refused = entry.was_refused && entry.usage.clear_at() > demand.now;
-            let taken = match () {
-                () if entry.paused_until > demand.now => Err(entry.paused_until),
-                () if quota.concurrency > 0 && u64::from(entry.inside) >= quota.concurrency => {
-                    Err(Tick::NEVER)
-                }
-                () if has_rate => {
-                    let taken = self.bucket.take(current, demand);
-                    taken.unwrap_or_else(|| entry.usage.take(quota, demand))
-                }
-                () => Ok(demand.now),
-            };
-            entry.was_refused = was_refused || taken.is_err();
-            entry.inside += u32::from(taken.is_ok() && quota.concurrency > 0);
-            taken
+        let taken = match Tick(paused_until.load(Relaxed)) {
+            until if until > demand.now => Some(Err(until)),
+            _ if quota.concurrency > 0 => None,
+            _ if demand.takes_tokens(quota) => self.bucket.take(current, demand),
+            _ => Some(Ok(demand.now)),
+        };
+        taken.unwrap_or_else(|| self.take_locked(quota, current, demand))
+    }
+
+    /// For a limit without a key that is more than a plain bucket.
+    #[inline(never)]
+    fn take_locked(&self, quota: &Quota, current: impl Fn() -> Quota, demand: Demand) -> Taken {
+        self.entry(&mut None, quota, demand.now).take(quota, demand, |usage| {
+            self.bucket.take(current, demand).unwrap_or_else(|| usage.take(quota, demand))
         })
     }
 
@@ -174,9 +143,10 @@ impl Ledger {
     pub(crate) fn pause(&self, mut key: Option<Key>, until: Tick, now: Tick) {
         match &self.paused_until {
             Some(paused_until) => drop(paused_until.fetch_max(until.0, Relaxed)),
-            None => self.entry(&mut key, &self.quota.get(), now, |entry| {
-                entry.paused_until = entry.paused_until.max(until)
-            }),
+            None => {
+                let mut entry = self.entry(&mut key, &self.quota.get(), now);
+                entry.paused_until = entry.paused_until.max(until);
+            }
         }
     }
 

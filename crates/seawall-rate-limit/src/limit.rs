@@ -1,12 +1,15 @@
 //! One limit, as one version of the settings has it.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use seawall_core::key_map::Key;
 use seawall_core::meter::Meter;
-use seawall_core::{QuotaPolicy, Secret};
+use seawall_core::time::Tick;
+use seawall_core::{QuotaPolicy, Rejection, RejectionKind, Secret, Side};
 
 use crate::ledger::Ledger;
+use crate::quota::Overrides;
 use crate::shared::Leases;
 use crate::spelling::spelt;
 use crate::usage::{Demand, Taken};
@@ -14,8 +17,10 @@ use crate::{Override, Quota, RateLimitSettings, Sharing};
 
 #[derive(Debug)]
 pub(crate) struct Limit {
-    /// Calls read the numbers from the ledger, so that those that wait see them change.
     pub(crate) settings: RateLimitSettings,
+    /// The numbers of this version. Calls that may wait ask the ledger, so as to see them change.
+    quota: Quota,
+    overrides: Arc<Overrides>,
     pub(crate) meter: Meter,
     pub(crate) ledger: Arc<Ledger>,
     /// Weak, as a version may linger, and so must hold no connection.
@@ -41,7 +46,9 @@ impl Limit {
             let earlier = earlier.and_then(|limit| limit.leases.upgrade());
             Leases::following(earlier, sharing, &settings, meter)
         });
-        let limit = Limit {
+        let mut limit = Limit {
+            quota,
+            overrides: Arc::default(),
             meter: meter.clone().observe_only(settings.observe_only),
             ledger: match earlier {
                 Some(earlier) => earlier.ledger.clone(),
@@ -55,9 +62,9 @@ impl Limit {
         let own = |(key, own): (&Secret, _)| {
             (limit.key(spelt(key.expose(), settings.key.as_ref(), prefix).as_bytes()), numbers(own))
         };
+        limit.overrides = Arc::new(settings.overrides.iter().map(own).collect());
         let local = (&earlier.unwrap_or(&limit).local, &limit.local);
-        let overrides = settings.overrides.iter().map(own).collect();
-        limit.ledger.set_numbers(quota, local, overrides, settings.capacity());
+        limit.ledger.set_numbers(quota, local, limit.overrides.clone(), settings.capacity());
         (limit, leases)
     }
 
@@ -66,9 +73,15 @@ impl Limit {
         self.settings.obey == Some(true)
     }
 
+    /// Whether any key's calls hold a place.
+    pub(crate) fn has_places(&self) -> bool {
+        self.overrides.values().chain([&self.quota]).any(|quota| quota.concurrency > 0)
+    }
+
     #[inline(always)]
-    pub(crate) fn quota_of(&self, key: Option<Key>) -> Quota {
-        self.ledger.quota_of(key)
+    pub(crate) fn quota_of(&self, key: Option<Key>) -> &Quota {
+        let key = key.filter(|_| !self.overrides.is_empty());
+        key.and_then(|key| self.overrides.get(&key)).unwrap_or(&self.quota)
     }
 
     /// See [`Ledger::take`].
@@ -77,11 +90,31 @@ impl Limit {
         self.ledger.take(key, quota, self.settings.shared, demand)
     }
 
+    /// Refuses a request without a key, unless the limit only observes.
+    #[cold]
+    pub(crate) fn denial(&self) -> Option<Rejection> {
+        self.meter.enforce(self.meter.rejection(RejectionKind::Denied))
+    }
+
+    /// Refuses a call whose tokens come at `until`, unless the limit only observes.
+    #[cold]
+    pub(crate) fn refusal(&self, quota: &Quota, until: Tick, now: Tick) -> Option<Rejection> {
+        let wait = (until != Tick::NEVER).then(|| until.since(now));
+        let rejection = self.meter.rejection(RejectionKind::RateLimited).with_retry_after(wait);
+        // A client's quota with a dependency is no business of our own callers.
+        let is_callers = self.meter.resource().side() == Side::Server;
+        self.meter.enforce(if is_callers {
+            rejection.with_policy(self.published(quota).into())
+        } else {
+            rejection
+        })
+    }
+
     /// What a refused caller is told of this limit.
-    pub(crate) fn published(&self, quota: &Quota) -> QuotaPolicy {
+    fn published(&self, quota: &Quota) -> QuotaPolicy {
         let (count, window) = match quota.count {
             0 => (quota.concurrency, None),
-            count => (count, Some(std::time::Duration::from_nanos(quota.period))),
+            count => (count, Some(Duration::from_nanos(quota.period))),
         };
         QuotaPolicy::new(self.name.clone(), count, window)
     }

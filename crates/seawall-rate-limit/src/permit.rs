@@ -1,4 +1,4 @@
-//! One call's claims, from the first that is taken until the call ends.
+//! What an admitted call holds, and how its answer can pause a limit.
 
 use std::time::Duration;
 
@@ -8,47 +8,13 @@ use seawall_core::key_map::Key;
 use seawall_core::protocol::{Follower, Shape};
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
-use smallvec::SmallVec;
 
-use crate::claim::Claim;
-use crate::handle::Core;
+use crate::claims::Claims;
 use crate::limit::Limit;
 use crate::update::State;
 
 /// One wrong header must not silence a client for good.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
-
-/// On drop, it gives back whatever its claims still hold.
-#[derive(Debug)]
-pub(crate) struct Claims {
-    pub(crate) core: Core,
-    pub(crate) list: SmallVec<[Claim; 2]>,
-    pub(crate) cost: u32,
-}
-
-impl Claims {
-    pub(crate) fn give_back(&mut self, position: usize) {
-        let claim = &mut self.list[position];
-        let (limit, held) = (&self.core.state.limits[claim.index], std::mem::take(&mut claim.held));
-        if let Some(start) = held.tokens {
-            let quota = self.core.local_quota(claim);
-            limit.ledger.refund(claim.key, &quota, self.cost.into(), Some(start), Tick::now());
-        }
-        if let (true, Some(leases)) = (held.leased, &claim.leases) {
-            leases.refund(claim, limit.quota_of(claim.key), self.cost);
-        }
-        if held.place {
-            limit.ledger.leave(claim.key);
-        }
-    }
-}
-
-impl Drop for Claims {
-    #[inline]
-    fn drop(&mut self) {
-        (0..self.list.len()).for_each(|position| self.give_back(position));
-    }
-}
 
 /// An admitted call that holds a place, or whose answer may ask for a pause.
 #[derive(Debug)]
@@ -71,8 +37,7 @@ impl Limit {
 
 impl Claims {
     fn obey(&self, verdict: impl Fn() -> Verdict) {
-        let limits =
-            self.list.iter().map(|claim| (&self.core.state.limits[claim.index], claim.key));
+        let limits = self.list.iter().map(|claim| (self.limits.of(claim), claim.key));
         let mut obeying = limits.filter(|(limit, _)| limit.obeys()).peekable();
         // The answer is about this call's key, if it has one. Claims with keys come first.
         let is_keyed = obeying.peek().map(|(_, key)| key.is_some());

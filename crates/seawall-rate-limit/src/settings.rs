@@ -29,6 +29,7 @@ word_field!(Algorithm {
 });
 
 impl Algorithm {
+    #[inline]
     pub(crate) fn is_bucket(self) -> bool {
         matches!(self, Algorithm::TokenBucket | Algorithm::LeakyBucket)
     }

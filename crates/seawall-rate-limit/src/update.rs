@@ -7,6 +7,7 @@ use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::{SettingError, shareable};
 
+use crate::likeness::predecessors;
 use crate::limit::Limit;
 use crate::shared::Leases;
 use crate::{RateLimit, RateLimitSettings, Sharing};
@@ -38,39 +39,6 @@ shareable!(State);
 struct Connected {
     sharing: Sharing,
     _leases: Vec<Arc<Leases>>,
-}
-
-type Likeness = fn(&RateLimitSettings, &RateLimitSettings) -> bool;
-
-/// The ways to know a limit again, surest first.
-const LIKENESSES: [Likeness; 4] = [
-    |old, new| old == new,
-    |old, new| old.name.is_some() && old.name == new.name,
-    |old, new| has_same_scope(old, new) && period(old) == period(new),
-    has_same_scope,
-];
-
-fn has_same_scope(old: &RateLimitSettings, new: &RateLimitSettings) -> bool {
-    let covers = |a: &RateLimitSettings, b: &RateLimitSettings| {
-        a.paths.iter().all(|path| b.paths.contains(path))
-    };
-    old.key == new.key && covers(old, new) && covers(new, old)
-}
-
-fn period(settings: &RateLimitSettings) -> Option<std::time::Duration> {
-    settings.rate.map(|rate| rate.period)
-}
-
-/// For each of the `new` limits, the old one that it continues.
-fn predecessors<'a>(old: &'a [Limit], new: &[RateLimitSettings]) -> Vec<Option<&'a Limit>> {
-    let (mut free, mut found) = (Vec::from_iter(old), vec![None; new.len()]);
-    for is_like in LIKENESSES {
-        for (new, found) in new.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
-            let position = free.iter().position(|old| is_like(&old.settings, new));
-            *found = position.map(|position| free.remove(position));
-        }
-    }
-    found
 }
 
 /// Checks the limits, and gives the store if any of them uses it.
@@ -114,9 +82,8 @@ impl Root {
         let build = |(new, earlier)| Limit::new(new, earlier, &old.meter, prefix, sharing);
         let (limits, leases): (Vec<_>, Vec<_>) =
             settings.into_iter().zip(earlier).map(build).unzip();
-        let has_nothing_to_remember = |limit: &Limit| {
-            limit.settings.concurrency.is_none() && !(limit.obeys() && limit.settings.key.is_some())
-        };
+        let has_nothing_to_remember =
+            |limit: &Limit| !(limit.has_places() || limit.obeys() && limit.settings.key.is_some());
         let is_simple =
             sharing.is_none() && matches!(&*limits, [only] if has_nothing_to_remember(only));
         self.state.set(State {

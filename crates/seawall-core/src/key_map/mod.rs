@@ -1,8 +1,8 @@
 //! State per key, in bounded memory and with no sweeper.
 
+mod capacity;
 mod shard;
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::hash::{BuildHasher, Hasher};
 use std::net::IpAddr;
@@ -11,18 +11,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::quality::RandomState;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::key::{KeyBy, KeyText, Keys};
 use crate::meter::{Event, Meter};
-use crate::time::Tick;
+use capacity::{most_shards, shards_for};
 use shard::Shard;
-
-const MOST_SHARDS: usize = 256;
-/// Small shards fill unevenly, and would forget keys long before the table is full.
-const SMALLEST_SHARD: usize = 1024;
-/// So that an idle table is small, whatever its capacity.
-const USUAL_SHARDS: usize = 64;
 
 /// How much is lost if a key's state is forgotten. Lesser goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,14 +65,10 @@ pub struct KeyMap<V> {
     meter: Meter,
 }
 
-fn shards_for(capacity: usize, most: usize) -> usize {
-    1 << (capacity / SMALLEST_SHARD).clamp(1, most).ilog2()
-}
-
 impl<V> KeyMap<V> {
     /// An empty table, which counts its evictions and overflows in `meter`.
     pub fn new(capacity: usize, meter: Meter) -> KeyMap<V> {
-        let most = if capacity > 4_000_000 { MOST_SHARDS } else { USUAL_SHARDS };
+        let most = most_shards(capacity);
         KeyMap {
             shards: OnceLock::new(),
             most_shards: most,
@@ -87,34 +77,6 @@ impl<V> KeyMap<V> {
             keyless: Mutex::new(None),
             seed: RandomState::default(),
             meter,
-        }
-    }
-
-    /// Changes how many keys it holds. If there are too many, those of least `worth` go, but none
-    /// that is pinned. That, or a capacity that needs another number of locks, takes time in
-    /// proportion to the keys.
-    pub fn set_capacity(&self, capacity: usize, worth: impl Fn(&V) -> Worth) {
-        if self.capacity.load(Relaxed) == capacity {
-            return;
-        }
-        let mut shards: Vec<_> = self.shards().iter().map(|shard| shard.0.lock()).collect();
-        let mask = shards_for(capacity, shards.len()) - 1;
-        self.capacity.store(capacity, Relaxed);
-        let is_resharded = self.mask.swap(mask, Relaxed) != mask;
-        let room = self.shard_capacity();
-        let mut moved: Vec<_> = shards.iter().map(|_| Vec::new()).collect();
-        for shard in shards.iter_mut().filter(|shard| is_resharded || shard.len() > room) {
-            shard.drain().for_each(|entry| moved[entry.0.shard(mask)].push(entry));
-        }
-        for (shard, mut entries) in shards.iter_mut().zip(moved).filter(|it| !it.1.is_empty()) {
-            if entries.len() > room {
-                entries.select_nth_unstable_by_key(room, |(_, state)| Reverse(worth(state)));
-                let is_lost = |(_, state): &mut (Key, V)| worth(state) != Worth::Pinned;
-                let lost = entries.extract_if(room.., is_lost);
-                lost.filter(|(_, state)| worth(state) != Worth::Idle)
-                    .for_each(|_| self.meter.count(Event::KeyEvicted));
-            }
-            **shard = Shard::of(entries);
         }
     }
 
@@ -129,12 +91,6 @@ impl<V> KeyMap<V> {
         self.shards.get().into_iter().flatten().map(|shard| shard.0.lock())
     }
 
-    /// Exact while any shard is locked.
-    #[inline]
-    fn shard_capacity(&self) -> usize {
-        (self.capacity.load(Relaxed) >> self.mask.load(Relaxed).trailing_ones()).max(1)
-    }
-
     /// The key with this `text`.
     #[inline]
     pub fn key(&self, text: &[u8]) -> Key {
@@ -144,7 +100,7 @@ impl<V> KeyMap<V> {
     }
 
     /// The key of `address`, which differs from that of its text.
-    #[inline]
+    #[inline(always)]
     pub fn address_key(&self, address: IpAddr) -> Key {
         Key::from_hash(match address {
             IpAddr::V4(address) => self.seed.hash_one(address.to_bits()),
@@ -163,7 +119,7 @@ impl<V> KeyMap<V> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn shard(&self, key: Key) -> MutexGuard<'_, Shard<V>> {
         loop {
             let mask = self.mask.load(Relaxed);
@@ -184,7 +140,7 @@ impl<V> KeyMap<V> {
 
     /// Runs `visit` on the state of `key`, under a lock. If the key finds no room, it is set to
     /// `None`, which stands for the shared state.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(
         &self,
         key: &mut Option<Key>,
@@ -192,23 +148,47 @@ impl<V> KeyMap<V> {
         worth: impl Fn(&V) -> Worth,
         visit: impl FnOnce(&mut V) -> R,
     ) -> R {
-        if let Some(known) = *key {
-            let mut shard = self.shard(known);
-            if let Some(state) = shard.get(known) {
-                return visit(state);
-            }
-            match shard.make_room(self.shard_capacity(), worth) {
+        visit(&mut self.lock(key, create, worth))
+    }
+
+    /// As [`with`](Self::with), for a caller that holds the lock itself.
+    #[inline(always)]
+    pub fn lock(
+        &self,
+        key: &mut Option<Key>,
+        create: impl FnOnce() -> V,
+        worth: impl Fn(&V) -> Worth,
+    ) -> MappedMutexGuard<'_, V> {
+        let found = key.map(|key| MutexGuard::try_map(self.shard(key), |shard| shard.get(key)));
+        match found {
+            Some(Ok(state)) => state,
+            Some(Err(shard)) => self.add(Some(shard), key, create, worth),
+            None => self.add(None, key, create, worth),
+        }
+    }
+
+    /// A new state for a `key` that its `shard` lacks, or else the shared one.
+    #[inline(never)]
+    fn add<'a>(
+        &'a self,
+        shard: Option<MutexGuard<'a, Shard<V>>>,
+        key: &mut Option<Key>,
+        create: impl FnOnce() -> V,
+        worth: impl Fn(&V) -> Worth,
+    ) -> MappedMutexGuard<'a, V> {
+        if let Some((mut shard, key)) = shard.zip(*key) {
+            let forgotten = shard.make_room(self.shard_capacity(), worth);
+            match forgotten {
+                Worth::Idle => {}
+                Worth::Active(_) => self.meter.count(Event::KeyEvicted),
                 Worth::Pinned => self.meter.count(Event::KeyOverflow),
-                forgotten => {
-                    if forgotten != Worth::Idle {
-                        self.meter.count(Event::KeyEvicted);
-                    }
-                    return visit(shard.insert(known, create()));
-                }
+            }
+            if forgotten != Worth::Pinned {
+                return MutexGuard::map(shard, |shard| shard.insert(key, create()));
             }
         }
         *key = None;
-        visit(self.keyless.lock().get_or_insert_with(create))
+        MutexGuard::map(self.keyless.lock(), |state| state.get_or_insert_with(create))
     }
 
     /// What `read` makes of each state, the shared one too. It runs under a lock.
@@ -231,23 +211,6 @@ impl<V> KeyMap<V> {
     }
 }
 
-/// A set of keys, each with the time at which it lapses.
-impl KeyMap<Tick> {
-    /// Has `key` lapse at `end`. When the table is full, those that lapse soonest go first.
-    pub fn keep_until(&self, key: Key, end: Tick, now: Tick) {
-        self.with(&mut Some(key), Tick::default, lapsing(now), |kept| *kept = end);
-    }
-
-    /// Changes how many keys it holds. If there are too many, those that lapse soonest go.
-    pub fn keep_at_most(&self, capacity: usize, now: Tick) {
-        self.set_capacity(capacity, lapsing(now));
-    }
-}
-
-fn lapsing(now: Tick) -> impl Fn(&Tick) -> Worth {
-    move |&end| if end <= now { Worth::Idle } else { Worth::Active(end.0) }
-}
-
 impl<V> fmt::Debug for KeyMap<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KeyMap").field("keys", &self.keys()).finish_non_exhaustive()
@@ -260,12 +223,12 @@ mod tests {
 
     #[test]
     fn a_table_has_no_shards_until_it_is_given_a_key() {
-        let table = KeyMap::<Tick>::new(1000, Meter::new(&"test".into(), "test"));
-        table.with(&mut None, Tick::default, |_| Worth::Idle, |_| ());
+        let table = KeyMap::<u8>::new(1000, Meter::new(&"test".into(), "test"));
+        table.with(&mut None, u8::default, |_| Worth::Idle, |_| ());
         assert_eq!((table.keys(), table.collect(|_| ()).len()), (0, 1));
         table.clear();
         assert!(table.shards.get().is_none());
-        table.keep_until(table.key(b"first"), Tick::NEVER, Tick::ZERO);
+        table.with(&mut Some(table.key(b"first")), u8::default, |_| Worth::Idle, |_| ());
         assert_eq!(table.keys(), 1);
     }
 }

@@ -63,7 +63,7 @@ impl<V> Shard<V> {
         index
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&mut self, key: Key) -> Option<&mut V> {
         let index = self.position(key);
         self.slots.get_mut(index)?.as_mut().map(|(_, state)| state)

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use seawall_core::key_map::{Key, KeyMap};
+use seawall_core::key_map::{Key, KeyMap, Worth};
 use seawall_core::meter::Meter;
 use seawall_core::time::Tick;
 
@@ -19,6 +19,11 @@ pub(crate) struct Bans {
 /// Bans of which some may hold now.
 pub(crate) struct InForce<'a>(&'a KeyMap<Tick>, Tick);
 
+/// The bans that end soonest go first.
+fn worth_at(now: Tick) -> impl Fn(&Tick) -> Worth {
+    move |&end| if end <= now { Worth::Idle } else { Worth::Active(end.0) }
+}
+
 impl Bans {
     pub(crate) fn add(
         &self,
@@ -30,13 +35,19 @@ impl Bans {
         let ends = self.ends.get_or_init(|| KeyMap::new(most as usize, meter.clone()));
         self.keep_at_most(most);
         let now = Tick::now();
-        ends.keep_until(key(ends), now + span, now);
-        self.last_end.fetch_max((now + span).0, Relaxed);
+        let (mut key, end) = (Some(key(ends)), now + span);
+        if span.is_zero() {
+            // Making room for a ban that is over would end another.
+            ends.existing(key, |kept| *kept = end);
+        } else {
+            ends.with(&mut key, Tick::default, worth_at(now), |kept| *kept = end);
+        }
+        self.last_end.fetch_max(end.0, Relaxed);
     }
 
     pub(crate) fn keep_at_most(&self, most: u32) {
         if let Some(ends) = self.ends.get() {
-            ends.keep_at_most(most as usize, Tick::now());
+            ends.set_capacity(most as usize, worth_at(Tick::now()));
         }
     }
 

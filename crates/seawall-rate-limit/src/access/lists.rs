@@ -1,11 +1,13 @@
-//! One edition of the lists, with the bans, and whom they let in.
+//! One version of the lists, with the bans, and whom they let in.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use seawall_core::key::{KeyText, Keys, caller_of};
+use seawall_core::key::{IPV6_PREFIX, KeyText, Keys, caller_of};
 use seawall_core::key_map::{Key, KeyMap};
+use seawall_core::meter::Meter;
 use seawall_core::time::Tick;
 use seawall_core::{NetworkSet, Secret, shareable};
 
@@ -19,12 +21,14 @@ pub(super) struct Lists {
     listed: [HashSet<Box<[u8]>>; 2],
     pub(super) address_bans: Arc<Bans>,
     pub(super) key_bans: Arc<Bans>,
+    /// It observes or enforces as these settings say.
+    pub(super) meter: Meter,
 }
 
 shareable!(Lists);
 
 impl Lists {
-    pub(super) fn new(settings: AccessSettings, before: Option<&Lists>) -> Lists {
+    pub(super) fn new(settings: AccessSettings, before: Option<&Lists>, meter: &Meter) -> Lists {
         let spell = |key: &Secret| spelt(key.expose(), settings.key.as_ref(), 0).as_bytes().into();
         let networks = [&settings.allow, &settings.deny]
             .map(|list| list.iter().copied().collect::<NetworkSet>());
@@ -34,7 +38,8 @@ impl Lists {
         // Under another key, the same value is somebody else.
         let same_key = before.filter(|it| it.settings.key == settings.key);
         let key_bans = same_key.map(|it| it.key_bans.clone()).unwrap_or_default();
-        Lists { settings, networks, listed, address_bans, key_bans }
+        let meter = meter.clone().observe_only(settings.observe_only);
+        Lists { settings, networks, listed, address_bans, key_bans, meter }
     }
 
     pub(super) fn has_any(&self) -> bool {
@@ -71,8 +76,12 @@ impl Lists {
     }
 }
 
-const BANNED_PREFIX: u32 = 64;
+impl fmt::Debug for Lists {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.fmt(f)
+    }
+}
 
 pub(super) fn address_key(bans: &KeyMap<Tick>, address: IpAddr) -> Key {
-    bans.address_key(caller_of(address, BANNED_PREFIX))
+    bans.address_key(caller_of(address, IPV6_PREFIX))
 }

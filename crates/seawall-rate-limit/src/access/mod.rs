@@ -4,9 +4,8 @@ mod bans;
 mod lists;
 mod settings;
 
-use std::fmt;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -44,20 +43,25 @@ pub type AccessLayer<K> = AdmitLayer<AccessList<K>, Plain>;
 #[derive(Clone, Debug)]
 pub struct AccessList<K> {
     state: Shared<State>,
+    edition: Option<Shared<Edition>>,
     keys: K,
 }
 
+#[derive(Debug)]
 struct State {
     lists: Live<Lists>,
-    has_lists: AtomicBool,
-    /// Whether this list, or one that shares its bans, has ever banned anybody.
-    has_bans: Arc<AtomicBool>,
+    /// Until anybody has been listed or banned, calls need not read the lists.
+    has_been_used: AtomicBool,
     /// Makes updates take turns with each other, and with bans.
     changing: Mutex<()>,
-    meter: Meter,
 }
 
+/// The lists as they stood when the next edition of a stack's rules took over, once one has.
+#[derive(Debug)]
+struct Edition(OnceLock<Shared<Lists>>);
+
 shareable!(State);
+shareable!(Edition);
 
 impl<K> AccessList<K> {
     /// An access list that reports as `resource`.
@@ -67,48 +71,31 @@ impl<K> AccessList<K> {
         keys: K,
     ) -> Result<Self, SettingError> {
         settings.validate()?;
-        let meter = Meter::new(&resource.into(), "access");
-        Ok(AccessList {
-            state: State::new(Lists::new(settings, None), Arc::default(), meter),
-            keys,
-        })
-    }
-
-    /// A list with other settings, which shares this one's bans and counters. This one goes on as
-    /// it is, so both can be in force while one takes over from the other.
-    ///
-    /// Bans of keys are shared only if `key` is the same. A new `max_bans` holds from its first ban.
-    #[doc(hidden)]
-    pub fn successor(&self, settings: AccessSettings) -> Result<Self, SettingError>
-    where
-        K: Clone,
-    {
-        settings.validate()?;
-        let State { lists, has_bans, meter, .. } = &*self.state;
-        let lists = Lists::new(settings, Some(&lists.load()));
-        let state = State::new(lists, has_bans.clone(), meter.clone());
-        Ok(AccessList { state, keys: self.keys.clone() })
+        let lists = Lists::new(settings, None, &Meter::new(&resource.into(), "access"));
+        let (has_been_used, lists) = (lists.has_any().into(), Live::new(lists));
+        let state = Shared::new(State { lists, has_been_used, changing: Mutex::new(()) });
+        Ok(AccessList { state, edition: None, keys })
     }
 
     /// Replaces the settings, for all clones and layers. If they are invalid, nothing changes.
     /// Bans stay, as far as `max_bans` has room for them. Those of keys end if `key` changes.
     pub fn update(&self, settings: AccessSettings) -> Result<(), SettingError> {
-        settings.validate()?;
-        let (state, _turn) = (&*self.state, self.state.changing.lock());
-        let before = state.lists.load();
-        if before.settings == settings {
-            return Ok(());
-        }
-        let lists = Lists::new(settings, Some(&before));
-        let AccessSettings { max_bans, observe_only, .. } = lists.settings;
-        lists.address_bans.keep_at_most(max_bans);
-        lists.key_bans.keep_at_most(max_bans);
-        // Lists that are only to be observed must not deny a call, be they the old or the new.
-        state.meter.set_observe_only(observe_only || state.meter.observes());
-        state.lists.set(lists);
-        state.has_lists.store(state.lists.load().has_any(), Relaxed);
-        state.meter.set_observe_only(observe_only);
-        Ok(())
+        self.state.change(settings, None)
+    }
+
+    /// As [`update`](Self::update), and gives the handle for a stack's next edition. The one for
+    /// the edition before keeps to the lists that it has now, as a denial that moves to a route must
+    /// still hold for the requests that know nothing of that route.
+    #[doc(hidden)]
+    pub fn next_edition(&self, settings: AccessSettings) -> Result<AccessList<()>, SettingError> {
+        self.state.change(settings, self.edition.as_deref())?;
+        Ok(AccessList { edition: Some(Shared::new(Edition(OnceLock::new()))), ..self.lasting() })
+    }
+
+    /// A handle that belongs to no edition, and so follows them all.
+    #[doc(hidden)]
+    pub fn lasting(&self) -> AccessList<()> {
+        AccessList { state: self.state.clone(), edition: None, keys: () }
     }
 
     /// The settings now.
@@ -119,7 +106,7 @@ impl<K> AccessList<K> {
     /// The same list, for requests in which `keys` finds the key.
     #[inline]
     pub fn with_keys<L>(&self, keys: L) -> AccessList<L> {
-        AccessList { state: self.state.clone(), keys }
+        AccessList { state: self.state.clone(), edition: self.edition.clone(), keys }
     }
 
     /// The layer.
@@ -148,15 +135,30 @@ impl<K> AccessList<K> {
 }
 
 impl State {
-    fn new(lists: Lists, has_bans: Arc<AtomicBool>, meter: Meter) -> Shared<State> {
-        let meter = meter.observe_only(lists.settings.observe_only);
-        let (has_lists, lists) = (lists.has_any().into(), Live::new(lists));
-        Shared::new(State { lists, has_lists, has_bans, changing: Mutex::new(()), meter })
+    fn change(
+        &self,
+        settings: AccessSettings,
+        ending: Option<&Edition>,
+    ) -> Result<(), SettingError> {
+        settings.validate()?;
+        let (_turn, before) = (self.changing.lock(), self.lists.load());
+        if let Some(Edition(last)) = ending {
+            last.get_or_init(|| before.clone());
+        }
+        if before.settings != settings {
+            let lists = Lists::new(settings, Some(&before), &before.meter);
+            lists.address_bans.keep_at_most(lists.settings.max_bans);
+            lists.key_bans.keep_at_most(lists.settings.max_bans);
+            self.has_been_used.fetch_or(lists.has_any(), Relaxed);
+            self.lists.set(lists);
+        }
+        Ok(())
     }
 
     fn ban(&self, bans: &Bans, key: impl FnOnce(&KeyMap<Tick>) -> Key, span: Duration) {
-        bans.add(key, span, self.lists.load().settings.max_bans, &self.meter);
-        self.has_bans.store(true, Relaxed);
+        let lists = self.lists.load();
+        bans.add(key, span, lists.settings.max_bans, &lists.meter);
+        self.has_been_used.store(true, Relaxed);
     }
 }
 
@@ -166,18 +168,25 @@ impl<Req, K: Keys<Req>> Policy<Req> for AccessList<K> {
 
     #[inline]
     fn admit(&self, request: &Req) -> Admission<(), NoWait<()>> {
-        let state = &*self.state;
-        if (!state.has_lists.load(Relaxed) && !state.has_bans.load(Relaxed))
-            || state.lists.load().admits(&self.keys, request)
-        {
-            return Admission::Go(None);
+        match self.state.has_been_used.load(Relaxed) {
+            true => self.screen(request),
+            false => Admission::Go(None),
         }
-        Admission::refuse(&state.meter, state.meter.rejection(RejectionKind::Denied))
     }
 }
 
-impl fmt::Debug for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lists.load().settings.fmt(f)
+impl<K> AccessList<K> {
+    #[inline(never)]
+    fn screen<Req>(&self, request: &Req) -> Admission<(), NoWait<()>>
+    where
+        K: Keys<Req>,
+    {
+        // In this order, as an edition ends before the lists change.
+        let latest = self.state.lists.load();
+        let lists = self.edition.as_ref().and_then(|edition| edition.0.get()).unwrap_or(&latest);
+        match lists.admits(&self.keys, request) {
+            true => Admission::Go(None),
+            false => Admission::refuse(&lists.meter, lists.meter.rejection(RejectionKind::Denied)),
+        }
     }
 }

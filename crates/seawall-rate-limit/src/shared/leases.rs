@@ -12,10 +12,13 @@ use seawall_core::meter::{Event, Meter};
 use seawall_core::time::Tick;
 use tokio::sync::watch;
 
-use super::lease::{LEASE_LIFE, Lease};
+use super::lease::Lease;
 use super::{LeaseRequest, OnFailure, Request, Sharing};
 use crate::claim::Claim;
 use crate::{Quota, RateLimitSettings};
+
+/// Ends when a request to the store does.
+pub(crate) type Fetch = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 
 /// What a call gets from a shared limit.
 pub(crate) enum Leased {
@@ -23,7 +26,7 @@ pub(crate) enum Leased {
     /// Tokens come at this time.
     Refused(Tick),
     /// Ask again after this.
-    Pending(Pin<Box<dyn Future<Output = ()> + Send + Sync>>),
+    Pending(Fetch),
     /// The store does not answer, and the local limit decides.
     Local,
     /// The store does not answer, and everything passes.
@@ -32,9 +35,9 @@ pub(crate) enum Leased {
 
 #[derive(Debug)]
 pub(crate) struct Leases {
-    sharing: Sharing,
+    pub(super) sharing: Sharing,
     identity: Arc<str>,
-    table: KeyMap<Lease>,
+    pub(super) table: KeyMap<Lease>,
     meter: Meter,
 }
 
@@ -74,11 +77,11 @@ impl Leases {
         quota.part(self.sharing.0.settings.local_share.fraction())
     }
 
-    fn key(&self, claim: &Claim) -> Option<Key> {
+    pub(super) fn key(&self, claim: &Claim) -> Option<Key> {
         claim.text.as_ref().map(|text| self.table.key(text))
     }
 
-    fn ask(&self, claim: &Claim, quota: Quota) -> LeaseRequest {
+    pub(super) fn ask(&self, claim: &Claim, quota: Quota) -> LeaseRequest {
         let (limit, key) = (self.identity.clone(), claim.text.clone());
         LeaseRequest { limit, key, algorithm: quota.algorithm, quota, least: 0, most: 0, refund: 0 }
     }
@@ -161,58 +164,6 @@ impl Leases {
         });
     }
 
-    /// Puts back tokens that another limit's refusal left unused.
-    pub(crate) fn refund(self: &Arc<Self>, claim: &Claim, quota: Quota, cost: u32) {
-        let key = self.key(claim);
-        let is_first = self.table.existing(key, |lease| {
-            lease.tokens += u64::from(cost);
-            let before = lease.returned;
-            lease.returned = before.saturating_add(cost);
-            before == 0 && cost > 0
-        });
-        if is_first != Some(true) {
-            return;
-        }
-        let (leases, claim) = (self.clone(), claim.clone());
-        spawn(async move {
-            tokio::time::sleep(LEASE_LIFE).await;
-            let unused = leases.table.existing(key, |lease| {
-                let unused = lease.tokens.min(std::mem::take(&mut lease.returned).into());
-                lease.tokens -= unused;
-                unused as u32
-            });
-            if let Some(unused @ 1..) = unused {
-                leases.give_to_store(&claim, quota, unused);
-            }
-        });
-    }
-
-    /// Takes its place among the key's requests, so that this process sees its own refund.
-    pub(crate) fn give_to_store(self: &Arc<Self>, claim: &Claim, quota: Quota, cost: u32) {
-        let (mut key, now) = (self.key(claim), Tick::now());
-        let Some(request) = self.sharing.request(now) else { return };
-        let (done, fetch) = watch::channel(());
-        let earlier = self.table.with(
-            &mut key,
-            Lease::default,
-            |lease| lease.worth(now),
-            |lease| {
-                lease.ask_again = Tick::ZERO;
-                lease.fetch.replace(fetch)
-            },
-        );
-        let refund = LeaseRequest { refund: cost.into(), ..self.ask(claim, quota) };
-        let leases = self.clone();
-        spawn(async move {
-            ended(earlier).await;
-            let _ = request.send(refund).await;
-            leases.table.existing(key, |lease| {
-                lease.forget(&done);
-                lease.ask_again = Tick::ZERO;
-            });
-        });
-    }
-
     pub(crate) async fn remaining(&self, claim: &Claim, quota: Quota) -> Result<u64, BoxError> {
         ended(self.table.existing(self.key(claim), |lease| lease.fetch()).flatten()).await;
         let now = Tick::now();
@@ -224,14 +175,14 @@ impl Leases {
     }
 }
 
-async fn ended(fetch: Option<watch::Receiver<()>>) {
+pub(super) async fn ended(fetch: Option<watch::Receiver<()>>) {
     if let Some(mut fetch) = fetch {
         let _ = fetch.changed().await;
     }
 }
 
 /// Outside a runtime the request is dropped, and whoever waits for it goes on.
-fn spawn(task: impl Future<Output: Send> + Send + 'static) {
+pub(super) fn spawn(task: impl Future<Output: Send> + Send + 'static) {
     if let Ok(runtime) = tokio::runtime::Handle::try_current() {
         runtime.spawn(task);
     }

@@ -2,21 +2,21 @@
 
 mod lease;
 mod leases;
+mod refunds;
+mod settings;
+mod store;
 
-use std::future::Future;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use seawall_core::meter::{Event, Meter};
 use seawall_core::time::Tick;
-use seawall_core::{
-    BoxError, Percent, Resource, SettingError, Signal, Status, settings, word_field,
-};
+use seawall_core::{BoxError, Resource, SettingError, Signal, Status};
 
-use crate::{Algorithm, Quota};
-pub(crate) use leases::{Leased, Leases};
+pub(crate) use leases::{Fetch, Leased, Leases};
+pub use settings::{OnFailure, SharingSettings};
+pub use store::{Grant, LeaseRequest, Store};
 
 /// How often a store that has failed is tried again, in the background.
 const RETRY: Duration = Duration::from_millis(250);
@@ -25,79 +25,7 @@ const RETRY: Duration = Duration::from_millis(250);
 const GRACE: Duration = Duration::from_secs(1);
 /// A flood of new keys must not become a flood of requests.
 const MOST_REQUESTS: u32 = 1024;
-
-/// A request for tokens.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct LeaseRequest {
-    /// Names the resource and the limit. It is the same in every process.
-    pub limit: Arc<str>,
-    /// The key's text, if the limit and the call have one. It must not be stored as it is.
-    pub key: Option<Box<[u8]>>,
-    /// How the rate is kept.
-    pub algorithm: Algorithm,
-    /// The numbers.
-    pub quota: Quota,
-    /// Fewer tokens than this are of no use.
-    pub least: u64,
-    /// How many tokens are wanted. Zero only looks.
-    pub most: u64,
-    /// How many tokens to give back first.
-    pub refund: u64,
-}
-
-/// A store's answer.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Grant {
-    /// The tokens that were taken: none, or from `least` to `most`.
-    pub tokens: u64,
-    /// The tokens that are left.
-    pub remaining: u64,
-    /// How long until there are `least` tokens again.
-    pub next: Duration,
-}
-
-/// Keeps the usage of shared limits, atomically and on its own clock.
-pub trait Store: Send + Sync + 'static {
-    /// Takes as many of the tokens as there are. The future may be dropped at any point.
-    fn lease(
-        &self,
-        ask: LeaseRequest,
-    ) -> Pin<Box<dyn Future<Output = Result<Grant, BoxError>> + Send + '_>>;
-}
-
-/// What a shared limit does while its store does not answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OnFailure {
-    /// Each process keeps its `local_share` of the limit by itself.
-    Local,
-    /// Every call passes.
-    Allow,
-    /// Every call is refused.
-    Deny,
-}
-
-word_field!(OnFailure { "local" => Local, "allow" => Allow, "deny" => Deny });
-
-settings! {
-    /// The settings of a [`Sharing`].
-    pub struct SharingSettings {
-        /// The longest that a call waits for the store. The default is 50 ms.
-        timeout: Duration = Duration::from_millis(50),
-        /// What happens while the store does not answer. By default, a local limit.
-        on_failure: OnFailure = OnFailure::Local,
-        /// That local limit's share of the whole. The default is 100%.
-        local_share: Percent = Percent(100.0),
-    }
-}
-
-impl SharingSettings {
-    /// Checks that the settings can work.
-    pub fn validate(&self) -> Result<(), SettingError> {
-        SettingError::positive(self.timeout, "timeout")?;
-        self.local_share.validate("local_share")
-    }
-}
+const LATE: &str = "it did not answer in time";
 
 /// A store, with its health. Any number of limits can use one.
 #[derive(Clone)]
@@ -171,20 +99,21 @@ impl Request {
         let mut result = tokio::time::timeout(link.settings.timeout, &mut lease).await;
         let is_in_time = result.is_ok();
         if !is_in_time {
-            link.fail("it did not answer in time");
+            link.fail(LATE);
             result = tokio::time::timeout(GRACE, lease).await;
         }
-        let result = result.unwrap_or_else(|_| Err("it did not answer in time".into()));
+        let result = result.unwrap_or_else(|_| Err(LATE.into()));
         link.meter.count(if result.is_ok() { Event::Success } else { Event::Failure });
         match &result {
-            Ok(_) if is_in_time && link.retry_at.swap(0, Relaxed) != 0 => {
-                drop(link.signal.set(Status::healthy()))
+            Ok(_) if is_in_time => {
+                if link.retry_at.swap(0, Relaxed) != 0 {
+                    link.signal.set(Status::healthy());
+                }
             }
             // A store that is only slow stays out of use, but this may have been the connecting.
-            Ok(_) => drop(link.retry_at.fetch_min(
-                if is_in_time { u64::MAX } else { (Tick::now() + link.settings.timeout).0 },
-                Relaxed,
-            )),
+            Ok(_) => {
+                link.retry_at.fetch_min((Tick::now() + link.settings.timeout).0, Relaxed);
+            }
             Err(error) => link.fail(&error.to_string()),
         }
         result

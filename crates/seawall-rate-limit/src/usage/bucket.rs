@@ -32,6 +32,11 @@ impl Bucket {
         if self.interval == quota.interval && (quota.warm_up == 0 || now <= self.full_at) {
             return self;
         }
+        self.adjusted(quota, now)
+    }
+
+    /// After idleness, or under a new rate.
+    fn adjusted(self, quota: &Quota, now: Tick) -> Bucket {
         let idle = now.0.saturating_sub(self.full_at.0);
         let interval = self.interval_after(quota, -(idle as f64));
         // Warming changes only the price of later tokens. A new rate changes that of the debt too.
@@ -77,7 +82,7 @@ impl Bucket {
         (quota.burst * quota.interval).saturating_sub(cost * self.interval)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, quota: &Quota, Demand { cost, now, latest }: Demand) -> Taken {
         let bucket = self.as_of(quota, now);
         let start = now.max(Tick(bucket.full_at.0.saturating_sub(bucket.allowance(quota, cost))));

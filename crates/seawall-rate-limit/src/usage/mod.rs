@@ -23,6 +23,13 @@ pub(crate) struct Demand {
     pub(crate) latest: Tick,
 }
 
+impl Demand {
+    #[inline(always)]
+    pub(crate) fn takes_tokens(self, quota: &Quota) -> bool {
+        quota.count > 0 && self.cost > 0
+    }
+}
+
 /// When a call that got its tokens may start, or else when it could have.
 pub(crate) type Taken = Result<Tick, Tick>;
 
@@ -62,7 +69,7 @@ impl Usage {
     #[inline]
     fn adopt(&mut self, quota: &Quota, now: Tick) {
         let is_current = match *self {
-            Usage::Bucket(_) => quota.algorithm.is_bucket() && quota.warm_up == 0,
+            Usage::Bucket(_) => quota.is_plain_bucket(),
             Usage::Warming(_, interval) => quota.warm_up > 0 && interval == quota.interval as f32,
             Usage::Fixed(_) => quota.algorithm == Algorithm::FixedWindow,
             Usage::Sliding(_) => quota.algorithm == Algorithm::SlidingWindow,
@@ -99,8 +106,15 @@ impl Usage {
         };
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(&mut self, quota: &Quota, demand: Demand) -> Taken {
+        match self {
+            Usage::Bucket(bucket) if quota.is_plain_bucket() => bucket.take(quota, demand),
+            _ => self.take_any(quota, demand),
+        }
+    }
+
+    fn take_any(&mut self, quota: &Quota, demand: Demand) -> Taken {
         self.adopt(quota, demand.now);
         each_algorithm!(self, it => it.take(quota, demand))
     }

@@ -150,3 +150,28 @@ async fn a_key_that_spent_all_without_a_refusal_outlasts_a_flood() {
         assert!(!admits(&limit, 0), "{algorithm:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_waits_is_asked_for_its_key_and_its_cost_once() {
+    let (resource, asked) = (Resource::from("test"), std::cell::Cell::new(0));
+    let settings = limit(Rate::per_second(1), 1).wait(secs(5)).key(KeyBy::Custom("user".into()));
+    let limit = RateLimit::keyed(&resource, [settings], |key: &Key| *key).unwrap();
+    let limit = limit.costing(|_: &Key| {
+        asked.set(asked.get() + 1);
+        1
+    });
+    assert!(admits(&limit, None) && matches!(limit.admit(&None), Admission::Wait(_)));
+    assert_eq!((asked.get(), resource.snapshot().count("rate_limit", Event::KeyMissing)), (2, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_no_limit_applies_to_is_not_counted_however_many_there_are() {
+    for count in [1, 2] {
+        let resource = Resource::from("test");
+        let limit = RateLimit::new(&resource, vec![limit(Rate::per_hour(1), 1); count]).unwrap();
+        let probe = async { admits(&limit, ()) };
+        assert!(seawall_core::context::with_priority(seawall_core::Priority::Probe, probe).await);
+        assert!(admits(&limit, ()));
+        assert_eq!(resource.snapshot().count("rate_limit", Event::Admitted), 1);
+    }
+}

@@ -107,9 +107,9 @@ impl ServerLayer {
         self.0.choices.keys.clone()
     }
 
-    /// The access list, for bans.
+    /// The access list, for bans. It follows every change of the rules.
     pub fn access(&self) -> AccessList<()> {
-        self.0.running.stages.load().gates.access.clone()
+        self.0.running.stages.load().gates.access.lasting()
     }
 
     /// The rate limits, if the rules have any: to look or to refund.

@@ -57,12 +57,11 @@ impl Stage for AccessList<()> {
     type Settings = AccessSettings;
 
     fn create(step: Step<'_>, settings: AccessSettings) -> Result<Self, SettingError> {
-        AccessList::new(step.resource, settings, ())
+        AccessList::new(step.resource, AccessSettings::default(), ())?.next_edition(settings)
     }
 
-    /// Not in place: a denial that moves to a route must hold until that route is in force.
     fn change(&self, settings: AccessSettings) -> Result<Self, SettingError> {
-        self.successor(settings)
+        self.next_edition(settings)
     }
 }
 

@@ -1,47 +1,16 @@
-//! Costs, and a key's quota outside any layer.
+//! A key's quota outside any layer.
 
 use std::future::poll_fn;
-use std::net::IpAddr;
 
-use seawall_core::Rejection;
 use seawall_core::admit::{Admission, Wait};
 use seawall_core::key::{KeyBy, KeyText, Keys};
 use seawall_core::time::Tick;
+use seawall_core::{BoxError, Rejection};
 
+use crate::claim::Claim;
+use crate::claims::Claims;
 use crate::spelling::spelt;
 use crate::{ChargeKind, RateLimit};
-
-/// The keys `K`, with a function `F` that says what each request costs.
-#[derive(Clone, Debug)]
-pub struct Costed<K, F>(K, F);
-
-impl<Req, K: Keys<Req>, F: Fn(&Req) -> u32 + Clone> Keys<Req> for Costed<K, F> {
-    fn write_key(
-        &self,
-        request: &Req,
-        by: &KeyBy,
-        template: Option<&str>,
-        text: &mut KeyText,
-    ) -> bool {
-        self.0.write_key(request, by, template, text)
-    }
-
-    fn path<'a>(&self, request: &'a Req) -> Option<&'a str> {
-        self.0.path(request)
-    }
-
-    fn address(&self, request: &Req) -> Option<IpAddr> {
-        self.0.address(request)
-    }
-
-    fn caller(&self, request: &Req) -> Option<IpAddr> {
-        self.0.caller(request)
-    }
-
-    fn cost(&self, request: &Req) -> u32 {
-        self.1(request)
-    }
-}
 
 /// Stands for requests that are a cost, and have a given key.
 #[derive(Clone)]
@@ -87,11 +56,6 @@ pub struct KeyQuota<'a> {
 }
 
 impl<K> RateLimit<K> {
-    /// Has `cost` say how many tokens each request takes.
-    pub fn costing<Req, F: Fn(&Req) -> u32>(self, cost: F) -> RateLimit<Costed<K, F>> {
-        self.map_keys(|keys| Costed(keys, cost))
-    }
-
     /// The standing of `key`. Limits without a key count too.
     pub fn for_key<'a>(&self, key: &'a str) -> KeyQuota<'a> {
         KeyQuota {
@@ -108,10 +72,10 @@ impl<'a> KeyQuota<'a> {
         KeyQuota { only: Some(name), ..self }
     }
 
-    fn claims(&self, cost: u32) -> Result<crate::permit::Claims, Rejection> {
+    fn claims(&self, cost: u32) -> Result<Claims, Rejection> {
         let mut claims = self.limit.claims(&Spend { cost })?;
-        let limits = &claims.core.state.limits;
-        claims.list.retain(|claim| self.only.is_none_or(|name| *limits[claim.index].name == *name));
+        let limits = &claims.limits;
+        claims.list.retain(|claim| self.only.is_none_or(|name| *limits.of(claim).name == *name));
         Ok(claims)
     }
 
@@ -119,23 +83,19 @@ impl<'a> KeyQuota<'a> {
     /// this process knows: see [`remaining_everywhere`](Self::remaining_everywhere).
     pub fn remaining(&self) -> u64 {
         let Ok(claims) = self.claims(0) else { return 0 };
-        let (core, now) = (&claims.core, Tick::now());
-        let left = |claim: &crate::claim::Claim| {
-            core.state.limits[claim.index].ledger.remaining(
-                claim.key,
-                &core.local_quota(claim),
-                now,
-            )
+        let (limits, now) = (&claims.limits, Tick::now());
+        let left = |claim: &Claim| {
+            limits.of(claim).ledger.remaining(claim.key, &limits.local_quota(claim), now)
         };
         claims.list.iter().map(left).min().unwrap_or(u64::MAX)
     }
 
     /// As [`remaining`](Self::remaining), but it asks the store about shared limits.
-    pub async fn remaining_everywhere(&self) -> Result<u64, seawall_core::BoxError> {
+    pub async fn remaining_everywhere(&self) -> Result<u64, BoxError> {
         let (claims, mut least) = (self.claims(0)?, u64::MAX);
         for claim in &claims.list {
-            let limit = &claims.core.state.limits[claim.index];
-            let quota = limit.quota_of(claim.key);
+            let limit = claims.limits.of(claim);
+            let quota = claims.limits.quota(claim);
             least = least.min(match &claim.leases {
                 Some(leases) => leases.remaining(claim, quota).await?,
                 None => limit.ledger.remaining(claim.key, &quota, Tick::now()),
@@ -156,14 +116,14 @@ impl<'a> KeyQuota<'a> {
     /// Gives back `cost` tokens, as far as any are spent. A store gets them in the background.
     pub fn refund(&self, cost: u32) {
         let Ok(claims) = self.claims(cost) else { return };
-        let (core, now) = (&claims.core, Tick::now());
+        let (limits, now) = (&claims.limits, Tick::now());
         for claim in &claims.list {
-            let limit = &core.state.limits[claim.index];
-            limit.ledger.refund(claim.key, &core.local_quota(claim), cost.into(), None, now);
+            let limit = limits.of(claim);
+            limit.ledger.refund(claim.key, &limits.local_quota(claim), cost.into(), None, now);
             if let Some(leases) = &claim.leases {
-                leases.give_to_store(claim, limit.quota_of(claim.key), cost);
+                leases.give_to_store(claim, limits.quota(claim), cost);
             }
-            core.bill(claim, cost, ChargeKind::Refunded);
+            limits.bill(claim, cost, ChargeKind::Refunded);
         }
     }
 }
