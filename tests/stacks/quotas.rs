@@ -255,6 +255,32 @@ async fn a_ban_holds_for_its_time_or_until_it_is_lifted() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_denied_key_is_known_however_it_is_spelt() {
+    let denying =
+        |key, value| server(&format!("access = {{ key = '{key}', deny_keys = '{value}' }}"));
+    let cookies = ["user =7", "user= 7", "user=8; user =7", "username=7"];
+    let cookies = cookies.map(|it| to("/", &[("cookie", it)]));
+    assert_eq!(statuses(&denying("cookie:user", "7"), cookies).await, [403, 403, 403, 200]);
+    let hosts = [to("/", &[("host", "a"), ("host", "b")]), to("/", &[("host", "a")])];
+    assert_eq!(statuses(&denying("host", "b"), hosts).await, [403, 200]);
+    let paths = ["/%7Eann", "/~ann", "/~bob"].map(|it| to(it, &[]));
+    assert_eq!(statuses(&denying("path", "/%7Eann"), paths).await, [403, 403, 200]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_kept_access_list_follows_the_rules_and_still_steers_the_server() {
+    let wall = wall("server.it.access.deny = '192.0.2.1'");
+    let (layer, access) = (wall.server("it"), wall.server("it").access());
+    let callers = || ["192.0.2.1", "192.0.2.2"].map(|peer| from(peer, "/", &[]));
+    let first = access.settings();
+    wall.update(seawall::Rules::from_toml("server.it.access.deny = '192.0.2.2'").unwrap()).unwrap();
+    assert_ne!(access.settings(), first);
+    assert_eq!(statuses(&layer, callers()).await, [200, 403]);
+    access.update(first).unwrap();
+    assert_eq!(statuses(&layer, callers()).await, [403, 200]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_client_waits_for_its_token() {
     let (mut service, _, _) =
         client("rate_limit = { rate = '4/s', burst = 1 }", |_, _| async { status(200) });

@@ -3,7 +3,8 @@
 use std::net::{IpAddr, SocketAddr};
 
 use http::header::{FORWARDED, HeaderName};
-use http::{Extensions, Request};
+use http::{Extensions, HeaderMap, Request};
+use seawall_core::key::IPV6_PREFIX;
 use seawall_core::{Network, NetworkSet};
 
 const X_FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
@@ -35,7 +36,7 @@ pub struct ClientIp {
 impl ClientIp {
     /// Believes `header` as far as the `trusted` proxies wrote it.
     pub fn behind(trusted: impl IntoIterator<Item = Network>, header: ForwardedHeader) -> ClientIp {
-        ClientIp { trusted: trusted.into_iter().collect(), ipv6_prefix: 64, header }
+        ClientIp { trusted: trusted.into_iter().collect(), ipv6_prefix: IPV6_PREFIX, header }
     }
 
     /// Counts IPv6 callers by networks of so many bits. The default is 64, as one subscriber has
@@ -47,34 +48,33 @@ impl ClientIp {
 
     /// The address of the connection's other end: axum's `ConnectInfo<SocketAddr>`, tonic's
     /// `TcpConnectInfo`, or a `SocketAddr` that a hyper server put in the extensions.
-    #[inline]
+    #[inline(always)]
     pub fn peer(extensions: &Extensions) -> Option<IpAddr> {
-        let peer = None;
-        #[cfg(feature = "axum")]
-        let peer =
-            peer.or_else(|| Some(extensions.get::<axum::extract::ConnectInfo<SocketAddr>>()?.0));
-        #[cfg(feature = "tonic")]
-        let peer = peer
-            .or_else(|| extensions.get::<tonic::transport::server::TcpConnectInfo>()?.remote_addr);
-        peer.or_else(|| extensions.get::<SocketAddr>().copied())
-            .map(|peer| peer.ip().to_canonical())
+        peer_socket(extensions).map(|peer| peer.ip().to_canonical())
+    }
+
+    pub(crate) fn has_proxies(&self) -> bool {
+        !self.trusted.is_empty()
     }
 
     /// Whether `address` is one of the trusted proxies.
     #[inline]
     pub(crate) fn trusts(&self, address: IpAddr) -> bool {
-        !self.trusted.is_empty() && self.trusted.contains(address)
+        self.has_proxies() && self.trusted.contains(address)
     }
 
     /// The nearest address that is not a trusted proxy's. At a hop that cannot be read, it is
     /// that of the proxy which wrote the hop.
     #[inline]
     pub fn of<B>(&self, request: &Request<B>) -> Option<IpAddr> {
-        let peer = ClientIp::peer(request.extensions())?;
-        Some(if self.trusts(peer) { self.behind_proxy(request.headers(), peer) } else { peer })
+        ClientIp::peer(request.extensions()).map(|peer| self.served_by(peer, request.headers()))
     }
 
-    fn behind_proxy(&self, headers: &http::HeaderMap, mut nearest: IpAddr) -> IpAddr {
+    /// Whom `nearest` calls for, which is itself unless it is a trusted proxy.
+    pub(crate) fn served_by(&self, mut nearest: IpAddr, headers: &HeaderMap) -> IpAddr {
+        if !self.trusts(nearest) {
+            return nearest;
+        }
         let is_rfc = self.header == ForwardedHeader::Forwarded;
         let lines = headers.get_all(if is_rfc { FORWARDED } else { X_FORWARDED_FOR });
         // From the right, so that nothing the caller wrote can change how the proxies' part reads.
@@ -98,6 +98,21 @@ impl Default for ClientIp {
     }
 }
 
+#[inline(always)]
+fn peer_socket(extensions: &Extensions) -> Option<&SocketAddr> {
+    #[cfg(feature = "axum")]
+    if let Some(axum::extract::ConnectInfo(peer)) = extensions.get() {
+        return Some(peer);
+    }
+    #[cfg(feature = "tonic")]
+    if let Some(tonic::transport::server::TcpConnectInfo { remote_addr: Some(peer), .. }) =
+        extensions.get()
+    {
+        return Some(peer);
+    }
+    extensions.get()
+}
+
 fn for_parameter(hop: &str) -> Option<&str> {
     let mut pairs = hop.split(';').filter_map(|pair| pair.split_once('='));
     pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case("for")).map(|(_, node)| node)
@@ -105,6 +120,10 @@ fn for_parameter(hop: &str) -> Option<&str> {
 
 /// An address that may be quoted or bracketed, and may have a port.
 fn address(node: &str) -> Option<IpAddr> {
+    // The usual spelling, for which the searches below would take longer than the parsing.
+    if let Ok(address) = node.trim_ascii().parse() {
+        return Some(IpAddr::V4(address));
+    }
     let node = node.trim().trim_matches('"');
     let host = match node.strip_prefix('[') {
         Some(bracketed) => bracketed.split_once(']')?.0,

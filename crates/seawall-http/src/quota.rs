@@ -10,6 +10,7 @@ use crate::deadline::digits;
 
 const DRAFTED: HeaderName = HeaderName::from_static("ratelimit");
 const LEGACY_REMAINING: HeaderName = HeaderName::from_static("x-ratelimit-remaining");
+const LEGACY_RESET: HeaderName = HeaderName::from_static("x-ratelimit-reset");
 
 /// Beyond this many seconds, a reset is a Unix time and not a wait.
 const LATEST_WAIT: u64 = 1_000_000_000;
@@ -37,9 +38,9 @@ seawall_core::word_field!(QuotaHeaders {
 impl QuotaHeaders {
     /// Says that `policy` is spent for `seconds`.
     pub(crate) fn write(self, policy: &QuotaPolicy, seconds: u32, headers: &mut HeaderMap) {
-        let mut set = |name, value: String| {
+        let mut set = |name: HeaderName, value: String| {
             if let Ok(value) = HeaderValue::try_from(value) {
-                headers.insert(HeaderName::from_static(name), value);
+                headers.insert(name, value);
             }
         };
         let QuotaPolicy { name, count, window, .. } = policy;
@@ -48,18 +49,20 @@ impl QuotaHeaders {
             QuotaHeaders::Draft12 => ("a", "w"),
             QuotaHeaders::None => return,
             QuotaHeaders::Legacy => {
-                set("x-ratelimit-limit", count.to_string());
-                set("x-ratelimit-remaining", "0".into());
-                return set("x-ratelimit-reset", seconds.to_string());
+                set(HeaderName::from_static("x-ratelimit-limit"), count.to_string());
+                set(LEGACY_REMAINING, "0".into());
+                return set(LEGACY_RESET, seconds.to_string());
             }
         };
+        let concurrent = || format!(r#"q={count};qu="concurrent-requests""#);
         // A window is whole seconds, so the quota of any other is scaled to the next that is.
-        let quota = window.map_or(format!(r#"q={count};qu="concurrent-requests""#), |window| {
+        let quota = window.map_or_else(concurrent, |window| {
             let whole = window.as_secs_f64().ceil();
-            format!("q={};w={whole}", (*count as f64 * whole / window.as_secs_f64()).round())
+            let scaled = (*count as f64 * whole / window.as_secs_f64()).round();
+            format!("q={};w={}", scaled as u64, whole as u64)
         });
-        set("ratelimit-policy", format!(r#""{name}";{quota}"#));
-        set("ratelimit", format!(r#""{name}";{remaining}=0;{reset}={seconds}"#));
+        set(HeaderName::from_static("ratelimit-policy"), format!(r#""{name}";{quota}"#));
+        set(DRAFTED, format!(r#""{name}";{remaining}=0;{reset}={seconds}"#));
     }
 }
 
@@ -86,8 +89,7 @@ pub(crate) fn spent_for(headers: &HeaderMap) -> Option<Duration> {
         let number = |name| {
             digits(headers.get(name)?.as_bytes().split(|&byte| byte == b'.').next()?.trim_ascii())
         };
-        let reset =
-            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
+        let reset = number(LEGACY_RESET).filter(|_| number(LEGACY_REMAINING) == Some(0))?;
         let unix_time = match reset {
             ..LATEST_WAIT => return Some(Duration::from_secs(reset)),
             seconds if seconds < LATEST_WAIT * 1000 => Duration::from_secs(seconds),

@@ -1,13 +1,14 @@
 //! The keys that rules can name in an HTTP request.
 
 mod values;
+mod warnings;
 
 use std::fmt::{self, Display, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use http::Request;
+use http::{HeaderMap, Request};
 use seawall_core::PathPattern;
 use seawall_core::key::{KeyBy, KeyText, Keys, caller_of};
 use seawall_core::live::Live;
@@ -15,12 +16,12 @@ use seawall_core::shareable;
 use seawall_core::shared::Shared;
 
 use crate::{ClientIp, Head};
+use warnings::Warnings;
 
 /// Finds a rule's `key` in an HTTP or gRPC request.
 ///
 /// A value that is empty, or that is given twice and differently, counts as missing: the handler
 /// might read the other one.
-#[derive(Clone)]
 pub struct HttpKeys {
     state: Shared<State>,
     functions: Option<Arc<Functions>>,
@@ -29,8 +30,9 @@ pub struct HttpKeys {
 
 struct State {
     client_ip: Live<ClientIp>,
-    logged_no_peer: AtomicBool,
-    logged_no_function: AtomicBool,
+    /// Until it is set, the peer is the caller, and `client_ip` need not be read.
+    has_had_proxies: AtomicBool,
+    warnings: Warnings,
 }
 
 struct Route(PathPattern);
@@ -51,12 +53,11 @@ struct Functions {
 impl HttpKeys {
     /// Keys for which `client_ip` says who is calling.
     pub fn new(client_ip: ClientIp) -> HttpKeys {
-        let (logged_no_peer, logged_no_function) = Default::default();
         HttpKeys {
             state: Shared::new(State {
+                has_had_proxies: client_ip.has_proxies().into(),
                 client_ip: Live::new(client_ip),
-                logged_no_peer,
-                logged_no_function,
+                warnings: Warnings::default(),
             }),
             functions: None,
             route: None,
@@ -72,7 +73,7 @@ impl HttpKeys {
 
     /// The same with the functions that `other` has been given.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     #[doc(hidden)]
     pub fn with_functions_of(&self, other: &HttpKeys) -> HttpKeys {
         HttpKeys {
@@ -84,17 +85,13 @@ impl HttpKeys {
 
     /// Changes how all clones find the caller's address.
     pub fn update(&self, client_ip: ClientIp) {
+        self.state.has_had_proxies.fetch_or(client_ip.has_proxies(), Relaxed);
         self.state.client_ip.set(client_ip);
     }
 
-    #[inline]
-    fn address_and_prefix<B>(&self, request: &Request<B>) -> Option<(IpAddr, u32)> {
-        let client_ip = self.state.client_ip.load();
-        let address = client_ip.of(request);
-        if address.is_none() {
-            self.log_no_peer();
-        }
-        Some((address?, client_ip.ipv6_prefix))
+    #[inline(never)]
+    fn served_by(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+        self.state.client_ip.load().served_by(peer, headers)
     }
 
     /// Has `function` find the key `custom:NAME`.
@@ -121,31 +118,12 @@ impl HttpKeys {
         Arc::make_mut(self.functions.get_or_insert_default()).cost = Some(Arc::new(function));
         self
     }
+}
 
-    #[cold]
-    fn log_no_function(&self, name: &str) -> Option<()> {
-        if !self.state.logged_no_function.swap(true, Relaxed) {
-            tracing::error!(
-                target: "seawall",
-                key = name,
-                "a rule names a custom key that the program has not given with `.key(NAME, function)`, \
-                 so every request lacks it"
-            );
-        }
-        None
-    }
-
-    #[cold]
-    fn log_no_peer(&self) {
-        if !self.state.logged_no_peer.swap(true, Relaxed) {
-            tracing::error!(
-                target: "seawall",
-                "a rule needs the caller's IP, but requests carry no peer address, so all callers \
-                 count as one. With axum, serve \
-                 `app.into_make_service_with_connect_info::<SocketAddr>()`. With hyper, insert \
-                 the peer's `SocketAddr` into each request's extensions."
-            );
-        }
+impl Clone for HttpKeys {
+    #[inline(always)]
+    fn clone(&self) -> HttpKeys {
+        self.with_functions_of(self)
     }
 }
 
@@ -164,13 +142,7 @@ impl<B> Keys<Request<B>> for HttpKeys {
         template: Option<&str>,
         text: &mut KeyText,
     ) -> bool {
-        match by {
-            KeyBy::Ip => {
-                self.address_and_prefix(request).map(|(it, prefix)| text.push_address(it, prefix))
-            }
-            _ => self.write_other(request, by, template, text),
-        }
-        .is_some()
+        self.write_value(request, by, template, text).is_some()
     }
 
     #[inline]
@@ -178,14 +150,24 @@ impl<B> Keys<Request<B>> for HttpKeys {
         Some(request.uri().path())
     }
 
-    #[inline]
+    #[inline(always)]
     fn address(&self, request: &Request<B>) -> Option<IpAddr> {
-        self.address_and_prefix(request).map(|(address, _)| address)
+        match ClientIp::peer(request.extensions()) {
+            Some(peer) if !self.state.has_had_proxies.load(Relaxed) => Some(peer),
+            Some(peer) => Some(self.served_by(peer, request.headers())),
+            None => {
+                self.state.warnings.no_peer();
+                None
+            }
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn caller(&self, request: &Request<B>) -> Option<IpAddr> {
-        self.address_and_prefix(request).map(|(address, prefix)| caller_of(address, prefix))
+        Some(match self.address(request)? {
+            address @ IpAddr::V4(_) => address,
+            address => caller_of(address, self.state.client_ip.load().ipv6_prefix),
+        })
     }
 
     #[inline]

@@ -1,22 +1,32 @@
 //! Reads a key's value out of a request.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
-use http::Request;
 use http::header::{COOKIE, HOST};
+use http::{HeaderMap, Request};
 use seawall_core::key::{KeyBy, KeyText, Keys};
 use seawall_core::normal_path;
 
 use super::HttpKeys;
 
-/// Appends the one value among `values`.
-fn push_sole<T: PartialEq + AsRef<[u8]>>(
+/// The one value among `values`. If they differ, `text` is marked as ambiguous.
+fn sole<T: PartialEq + AsRef<[u8]>>(
     text: &mut KeyText,
     mut values: impl Iterator<Item = T>,
-) -> Option<()> {
+) -> Option<T> {
     let first = values.next()?;
     text.is_ambiguous |= values.any(|other| other != first);
-    (!text.is_ambiguous && !first.as_ref().is_empty()).then(|| text.push(first.as_ref()))
+    (!text.is_ambiguous && !first.as_ref().is_empty()).then_some(first)
+}
+
+/// The values of the cookie `name`. Frameworks ignore the spaces around a name or a value.
+fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    let lines = headers.get_all(COOKIE).into_iter();
+    lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';')).filter_map(|pair| {
+        let rest = pair.trim_ascii().strip_prefix(name.as_bytes())?;
+        Some(rest.trim_ascii_start().strip_prefix(b"=")?.trim_ascii_start())
+    })
 }
 
 /// The template of the axum route that matched, and the whole path that it matched.
@@ -39,7 +49,7 @@ fn parameter<'a>(name: &str, (template, path): (&str, &'a str)) -> Option<Cow<'a
 
 impl HttpKeys {
     #[inline(never)]
-    pub(super) fn write_other<B>(
+    pub(super) fn write_value<B>(
         &self,
         request: &Request<B>,
         by: &KeyBy,
@@ -49,10 +59,11 @@ impl HttpKeys {
         let (uri, headers) = (request.uri(), request.headers());
         let template = template.or(self.route.as_ref().map(|route| route.0.as_str()));
         match by {
-            KeyBy::Ip => self.write_key(request, by, template, text).then_some(())?,
+            KeyBy::Ip => write!(text, "{}", self.caller(request)?).ok()?,
             KeyBy::Host => {
                 let authority = uri.authority().map(|it| it.as_str().as_bytes());
-                let host = authority.or_else(|| Some(headers.get(HOST)?.as_bytes()))?;
+                let host = authority
+                    .or_else(|| Some(sole(text, headers.get_all(HOST).iter())?.as_bytes()))?;
                 let after_credentials = host.rsplit(|&byte| byte == b'@').next()?;
                 after_credentials.iter().for_each(|byte| text.push(&[byte.to_ascii_lowercase()]));
             }
@@ -63,24 +74,18 @@ impl HttpKeys {
             // Whatever the content type, which servers do not check.
             KeyBy::GrpcMethod => text.push(uri.path().as_bytes()),
             KeyBy::Header(name) => {
-                push_sole(text, headers.get_all(name).iter().map(|it| it.as_bytes()))?
+                let value = sole(text, headers.get_all(name).iter())?;
+                text.push(value.as_bytes());
             }
             KeyBy::Cookie(name) => {
-                let pairs = headers
-                    .get_all(COOKIE)
-                    .iter()
-                    .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
-                let values = pairs.filter_map(|pair| {
-                    pair.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
-                });
-                push_sole(text, values)?;
+                let value = sole(text, cookies(headers, name))?;
+                text.push(value);
             }
             KeyBy::Query(name) => {
                 let pairs = form_urlencoded::parse(uri.query()?.as_bytes());
-                push_sole(
-                    text,
-                    pairs.filter(|pair| pair.0 == *name).map(|pair| pair.1.into_owned()),
-                )?;
+                let values = pairs.filter(|pair| pair.0 == *name).map(|pair| pair.1.into_owned());
+                let value = sole(text, values)?;
+                text.push(value.as_bytes());
             }
             KeyBy::Param(name) => {
                 let path = normal_path(uri.path());
@@ -91,14 +96,15 @@ impl HttpKeys {
             KeyBy::Custom(name) => {
                 let mut functions = self.functions.iter().flat_map(|functions| &functions.keys);
                 let Some((_, function)) = functions.rfind(|function| function.0 == *name) else {
-                    return self.log_no_function(name);
+                    self.state.warnings.no_function(name);
+                    return None;
                 };
                 function(request.into(), text)?;
             }
             KeyBy::All(parts) => {
                 for (index, part) in parts.iter().enumerate() {
                     let mut value = KeyText::default();
-                    let found = self.write_other(request, part, template, &mut value);
+                    let found = self.write_value(request, part, template, &mut value);
                     text.is_ambiguous |= value.is_ambiguous;
                     found?;
                     text.push(&b"|"[..index.min(1)]);

@@ -1,5 +1,6 @@
 //! HTTP for caches and shared calls.
 
+mod editions;
 mod ignored;
 mod reads;
 mod terms;

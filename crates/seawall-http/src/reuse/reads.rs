@@ -3,20 +3,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use http::{Method, Request, Response, Uri};
-use seawall_core::key_map::{Key, KeyMap, Worth};
+use seawall_core::key_map::Key;
 use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::protocol::{Deadlines, Identity, Purpose, Reads, Terms, Wishes};
-use seawall_core::time::Tick;
-use seawall_core::{BoxError, FailureKind, Outcome, Resource, normal_path};
+use seawall_core::{BoxError, FailureKind, Outcome, Resource};
 
+use super::editions::Editions;
 use super::ignored::Ignored;
 use super::terms::{self, Directives};
 use crate::{Http, grpc};
-
-fn worth((_, used): &(u64, Tick)) -> Worth {
-    Worth::Active(used.0)
-}
 
 /// A GET's target and headers.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -43,10 +39,7 @@ pub struct HttpReads {
 #[derive(Debug)]
 struct State {
     ignored: Live<Ignored>,
-    /// Each path's edition and last use. The edition is in the key, so a new one outdates the
-    /// answers and the calls in flight for all its queries and variants.
-    editions: KeyMap<(u64, Tick)>,
-    numbers: AtomicU64,
+    editions: Editions,
 }
 
 /// Tells one transport from every other.
@@ -72,8 +65,7 @@ impl HttpReads {
     ) -> HttpReads {
         let state = State {
             ignored: Live::new(Ignored { names: Ignored::tidy(ignored), version: 0 }),
-            editions: KeyMap::new(paths as usize * 2, Meter::new(&resource.into(), "cache")),
-            numbers: AtomicU64::new(1),
+            editions: Editions::new(paths, Meter::new(&resource.into(), "cache")),
         };
         HttpReads { state: Arc::new(state), transport: 0 }
     }
@@ -81,7 +73,7 @@ impl HttpReads {
     /// Changes what [`new`](Self::new) was given, for all clones and transports. Returns whether
     /// the ignored headers differ, which outdates every answer and any on its way.
     pub fn update(&self, paths: u32, ignored: impl IntoIterator<Item: AsRef<str>>) -> bool {
-        self.state.editions.set_capacity(paths as usize * 2, worth);
+        self.state.editions.resize(paths);
         let names = Ignored::tidy(ignored);
         let differs = names != self.state.ignored.load().names;
         if differs {
@@ -102,28 +94,8 @@ impl HttpReads {
 
     /// Outdates every answer for `path`, with any query and headers, and any on its way.
     pub fn invalidate(&self, path: &str) {
-        let path = path
-            .parse::<Uri>()
-            .map_or_else(|_| self.path_key(path), |uri| self.path_key(uri.path()));
-        self.outdate(path);
-    }
-
-    fn path_key(&self, path: &str) -> Key {
-        self.state.editions.key(normal_path(path).as_bytes())
-    }
-
-    fn outdate(&self, path: Key) {
-        let State { editions, numbers, .. } = &*self.state;
-        editions.existing(Some(path), |(edition, _)| *edition = numbers.fetch_add(1, Relaxed));
-    }
-
-    fn edition(&self, path: Key) -> u64 {
-        let (State { editions, numbers, .. }, now) = (&*self.state, Tick::now());
-        let create = || (numbers.fetch_add(1, Relaxed), now);
-        editions.with(&mut Some(path), create, worth, |(edition, used)| {
-            *used = now;
-            *edition
-        })
+        let (editions, uri) = (&self.state.editions, path.parse::<Uri>());
+        editions.outdate(editions.key(uri.as_ref().map_or(path, Uri::path)));
     }
 
     /// A nested router sees only the end of the path.
@@ -138,6 +110,17 @@ impl HttpReads {
     }
 }
 
+/// What a request asks of its answer's age, and how long it waits.
+fn wishes_of<B: http_body::Body>(request: &Request<B>, said: &Directives) -> Wishes {
+    let protocol = Http::new();
+    Wishes {
+        max_age: if said.no_cache { Duration::ZERO } else { said.max_age.unwrap_or(Duration::MAX) },
+        stale_if_error: said.stale_if_error,
+        patience: protocol.own_total(request).into_iter().chain(protocol.announced(request)).min(),
+        ..Wishes::NONE
+    }
+}
+
 impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
     type Key = ReadKey;
     type Write = Key;
@@ -145,7 +128,7 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
     fn purpose(&self, request: &Request<B>) -> Purpose<ReadKey, Key> {
         let (target, headers) = (self.target(request), request.headers());
         if !request.method().is_safe() && !grpc::is_grpc(headers) {
-            return Purpose::Write(self.path_key(target.path()));
+            return Purpose::Write(self.state.editions.key(target.path()));
         }
         let said = Directives::of(headers);
         let is_empty =
@@ -157,7 +140,7 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
         let (mut key, ignored) = (Vec::with_capacity(256), self.state.ignored.load());
         key.extend(ignored.version.to_le_bytes());
         key.extend(self.transport.to_le_bytes());
-        key.extend(self.edition(self.path_key(target.path())).to_le_bytes());
+        key.extend(self.state.editions.of(target.path()).to_le_bytes());
         // No part can hold a line break, so no two requests read the same.
         let mut add = |part: &[u8]| {
             key.extend_from_slice(part);
@@ -191,23 +174,8 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
                 add(value.as_bytes());
             }
         }
-        let protocol = Http::new();
-        let wishes = Wishes {
-            max_age: if said.no_cache {
-                Duration::ZERO
-            } else {
-                said.max_age.unwrap_or(Duration::MAX)
-            },
-            stale_if_error: said.stale_if_error,
-            patience: protocol
-                .own_total(request)
-                .into_iter()
-                .chain(protocol.announced(request))
-                .min(),
-            identity,
-            key_size: key.capacity() as u64,
-            key_version: ignored.version,
-        };
+        let (key_size, key_version) = (key.capacity() as u64, ignored.version);
+        let wishes = Wishes { identity, key_size, key_version, ..wishes_of(request, &said) };
         Purpose::Read(ReadKey(key), wishes)
     }
 
@@ -232,7 +200,7 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
             }
         };
         if may_be_made {
-            self.outdate(path);
+            self.state.editions.outdate(path);
         }
     }
 }
