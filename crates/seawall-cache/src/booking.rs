@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::Key;
 use crate::engine::{Engine, Place};
-use crate::flights::{Seat, Ticket};
+use crate::flights::Ticket;
 use crate::landing::Landing;
 
 /// A seat that keeps its engine, for a future that borrows nothing. It is given up on drop.
@@ -15,10 +14,7 @@ pub(crate) struct Booking<K, V> {
 
 impl<K, V> Booking<K, V> {
     #[inline(always)]
-    pub(crate) fn new(engine: &Arc<Engine<K, V>>, seat: Seat<'_, K, Landing<V>>) -> Self
-    where
-        K: Key,
-    {
+    pub(crate) fn new(engine: &Arc<Engine<K, V>>, seat: Place<'_, K, V>) -> Self {
         Booking { ticket: Some(seat.into_ticket()), engine: engine.clone() }
     }
 
@@ -28,15 +24,21 @@ impl<K, V> Booking<K, V> {
         (&self.engine, self.ticket.take().map(|ticket| self.engine.flights.resume(ticket)))
     }
 
+    /// The engine, and the ticket of a seat that has not been taken.
+    #[inline(always)]
+    pub(crate) fn parts(&mut self) -> (&Engine<K, V>, &mut Ticket<Landing<V>>) {
+        (&self.engine, self.ticket.as_mut().expect("polled after completion"))
+    }
+
     /// Ends the flight that it leads, unless that has followers.
     #[inline(always)]
-    pub(crate) fn land_alone(&mut self) -> bool
-    where
-        K: Key,
-    {
-        let followed = self.take().1.and_then(|seat| seat.land_alone(drop).err());
-        self.ticket = followed.map(Seat::into_ticket);
-        self.ticket.is_none()
+    pub(crate) fn land_alone(&mut self) -> bool {
+        let (engine, ticket) = self.parts();
+        let has_landed = engine.flights.land_alone(ticket);
+        if has_landed {
+            self.ticket = None;
+        }
+        has_landed
     }
 }
 

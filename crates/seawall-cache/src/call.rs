@@ -12,17 +12,10 @@ use tower_service::Service;
 use crate::booking::Booking;
 use crate::engine::{Engine, Found};
 use crate::fetch::Fetch;
+use crate::future::Answering;
+use crate::passenger::{Follower, Passenger};
+use crate::underway::Boxed;
 use crate::{Key, ResponseFuture, Value};
-
-type Answering<K, V, P, R, S, Req> = ResponseFuture<
-    Dispatch<S, Req, <S as Service<Req>>::Future>,
-    Req,
-    K,
-    V,
-    P,
-    R,
-    <P as Reuse<<S as Service<Req>>::Response>>::Answer,
->;
 
 /// The parts of a service that one request of type `Req` needs.
 pub(crate) struct Call<'a, P, R, S, Req> {
@@ -55,26 +48,48 @@ where
         wishes: Wishes,
         request: Req,
     ) -> Answering<K, V, P, R, S, Req> {
-        let Call { protocol, reads, inner, .. } = self;
-        let fetch = || Fetch::of::<Req, S::Response, R>(protocol.clone(), reads.clone(), wishes);
+        let protocol = self.protocol;
         let (value, kept) = match engine.look_up(&key, wishes.max_age) {
             Found::Usable(value, kept) => (value, kept),
             Found::Due(value, kept) => {
-                fetch().refresh(&engine, key, || Dispatch::start(inner, request));
+                self.refresh(&engine, key, wishes, request);
                 (value, kept)
             }
             Found::Nothing => {
-                let (fetch, engine, mut inner) = (fetch(), engine.into_owned(), inner.clone());
-                let load = move || Dispatch::start(&mut inner, request);
-                let fetching = async move { fetch.run(&engine, key, load).await };
-                return ResponseFuture::boxed(Box::pin(fetching));
+                return ResponseFuture::boxed(self.fetch(
+                    engine.into_owned(),
+                    key,
+                    wishes,
+                    request,
+                ));
             }
         };
         ResponseFuture::answered(protocol.answer(value, Some(kept)))
     }
 
+    #[cold]
+    fn refresh(self, engine: &Arc<Engine<K, V>>, key: K, wishes: Wishes, request: Req) {
+        Fetch::of::<Req, S::Response, R>(self.protocol.clone(), self.reads.clone(), wishes)
+            .refresh(engine, key, || Dispatch::start(self.inner, request));
+    }
+
+    #[inline(never)]
+    fn fetch(
+        self,
+        engine: Arc<Engine<K, V>>,
+        key: K,
+        wishes: Wishes,
+        request: Req,
+    ) -> Boxed<P::Answer> {
+        let fetch =
+            Fetch::of::<Req, S::Response, R>(self.protocol.clone(), self.reads.clone(), wishes);
+        let mut inner = self.inner.clone();
+        let load = move || Dispatch::start(&mut inner, request);
+        Box::pin(async move { fetch.run(&engine, key, load).await })
+    }
+
     /// Leads or follows a call whose answer is not kept.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn coalesce(
         self,
         engine: &Arc<Engine<K, V>>,
@@ -84,18 +99,14 @@ where
     ) -> Answering<K, V, P, R, S, Req> {
         let (protocol, reads) = (self.protocol.clone(), self.reads.clone());
         let seat = engine.flights.join(key);
-        let (leads, mut booking) = (seat.leads(), Booking::new(engine, seat));
+        let (leads, booking) = (seat.ticket.leads(), Booking::new(engine, seat));
+        let Wishes { identity, key_version, patience, .. } = wishes;
+        let passenger = Passenger { booking, protocol, reads, identity, key_version };
         if leads {
-            let lead = (booking, protocol, reads, wishes.identity, wishes.key_version);
-            return ResponseFuture::leading(lead, || Dispatch::start(self.inner, request));
+            return ResponseFuture::leading(passenger, || Dispatch::start(self.inner, request));
         }
-        let fetch = Fetch::of::<Req, S::Response, R>(protocol, reads, wishes);
-        let mut inner = self.inner.clone();
-        let load = move || Dispatch::start(&mut inner, request);
-        ResponseFuture::boxed(Box::pin(async move {
-            let (engine, seat) = booking.take();
-            fetch.fly(engine, seat.expect("it is taken once"), None, load).await.result
-        }))
+        let inner = self.inner.clone();
+        ResponseFuture::following(Follower { passenger, patience, following: None, inner, request })
     }
 
     /// Passes a write on, and reports its end.

@@ -1,7 +1,7 @@
 //! One read that needs the source: it leads a call or follows one, and may fall back on what is kept.
 
+use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
@@ -9,15 +9,13 @@ use seawall_core::context::{self, CallContext, Expiry};
 use seawall_core::meter::Event;
 use seawall_core::protocol::{Reads, Reuse, Terms, Wishes};
 use seawall_core::time::{Tick, Timer};
-use seawall_core::{BoxError, FailureKind, Outcome, RejectionKind, degraded, report};
+use seawall_core::{BoxError, FailureKind, Outcome, degraded, report};
 
-use crate::booking::Booking;
-use crate::engine::{Engine, Found};
-use crate::flights::Seat;
-use crate::landing::Landing;
+use crate::engine::{Engine, Found, Place};
+use crate::following::Following;
 use crate::{Key, Value};
 
-const TIMED_OUT: Outcome = Outcome::Failure(FailureKind::Timeout);
+pub(crate) const TIMED_OUT: Outcome = Outcome::Failure(FailureKind::Timeout);
 const LARGEST_MARGIN: Duration = Duration::from_millis(10);
 
 /// What the caller gets, unless it is `trouble` and something better is kept.
@@ -81,7 +79,7 @@ impl<P, T> Fetch<P, T> {
 
         // A source that hangs has failed too, and a deadline further out would leave no answer.
         let (mut flying, mut timer, mut patience) = (pin!(Some(flying)), Timer::default(), None);
-        let fetched = std::future::poll_fn(|cx| {
+        let fetched = poll_fn(|cx| {
             let poll = flying.as_mut().as_pin_mut().map_or(Poll::Pending, |it| it.poll(cx));
             if poll.is_pending() {
                 let expiry =
@@ -101,10 +99,10 @@ impl<P, T> Fetch<P, T> {
 
     /// Gets the source's answer from a `seat`. `kept_key` is the key, if answers are kept.
     #[inline]
-    pub(crate) async fn fly<K: Key, V: Value, Res, F>(
+    async fn fly<K: Key, V: Value, Res, F>(
         &self,
         engine: &Engine<K, V>,
-        mut seat: Seat<'_, K, Landing<V>>,
+        mut seat: Place<'_, K, V>,
         kept_key: Option<&K>,
         load: impl FnOnce() -> F,
     ) -> Fetched<P::Answer>
@@ -114,15 +112,14 @@ impl<P, T> Fetch<P, T> {
         F: Future<Output = Result<Res, BoxError>>,
     {
         let mut context = CallContext::current();
-        if !seat.leads() {
-            let now = Tick::now();
-            if let Some(patience) = self.wishes.patience {
-                context.expiry = context.expiry.earlier(Expiry::callers(now, patience));
-            }
-            let limits = (now + engine.tuning().settings.wait, context.expiry.at);
-            if let Some(fetched) = self.follow(engine, &mut seat, limits).await {
+        if !seat.ticket.leads() {
+            let following = Following::begin(engine, self.wishes.patience);
+            let followed =
+                poll_fn(|cx| following.poll(&self.protocol, engine, &mut seat.ticket, cx));
+            if let Some(fetched) = followed.await {
                 return fetched;
             }
+            context = following.context();
         }
         if let Some(key) = kept_key {
             // Another call may have landed since the caller looked.
@@ -134,54 +131,16 @@ impl<P, T> Fetch<P, T> {
             }
             engine.meter().count(Event::Miss);
         }
-        // A call that takes over has only what is left of its time. The box keeps followers small.
-        Box::pin(self.lead(engine, Some(seat).filter(Seat::leads), || context.scope_with(load)))
-            .await
+        // The box keeps followers small.
+        Box::pin(self.lead(engine, Some(seat), || context.scope_with(load))).await
     }
 
-    /// Waits for the leader. `None` means that this caller must make a call after all.
-    async fn follow<K: Key, V: Value, Res>(
-        &self,
-        engine: &Engine<K, V>,
-        seat: &mut Seat<'_, K, Landing<V>>,
-        (limit, deadline): (Tick, Tick),
-    ) -> Option<Fetched<P::Answer>>
-    where
-        P: Reuse<Res, Copy = V>,
-    {
-        let mut timer = Timer::default();
-        let landing = {
-            let mut following = pin!(async { seat.follow().await.cloned() });
-            std::future::poll_fn(|cx| {
-                timer.limit(following.as_mut().poll(cx), limit.min(deadline), cx)
-            })
-            .await
-        };
-        let Some(landing) = landing else {
-            let kind = if limit < deadline {
-                seat.close();
-                RejectionKind::Timeout
-            } else {
-                RejectionKind::Deadline
-            };
-            let rejection = engine.meter().rejection(kind);
-            engine.meter().enforce(rejection.clone());
-            return Some(Fetched { result: Err(rejection.into()), trouble: Some(TIMED_OUT) });
-        };
-        let Landing { result, trouble, degraded } = landing?;
-        let result = result?;
-        engine.meter().count(Event::Merged);
-        degraded.into_iter().for_each(degraded::note);
-        let result = result.map(|copy| self.protocol.answer(copy, None));
-        Some(Fetched { result: result.map_err(|error| error.to_error()), trouble })
-    }
-
-    /// Makes the call. Without a `seat`, its answer is for this caller alone.
+    /// Makes the call. Unless its `seat` leads, the answer is for this caller alone.
     #[inline]
-    async fn lead<K: Key, V: Value, Res, F>(
+    pub(crate) async fn lead<K: Key, V: Value, Res, F>(
         &self,
         engine: &Engine<K, V>,
-        seat: Option<Seat<'_, K, Landing<V>>>,
+        seat: Option<Place<'_, K, V>>,
         call: impl FnOnce() -> F,
     ) -> Fetched<P::Answer>
     where
@@ -189,37 +148,10 @@ impl<P, T> Fetch<P, T> {
         T: Fn(&Res) -> Terms,
         F: Future<Output = Result<Res, BoxError>>,
     {
+        let seat = seat.filter(|seat| seat.ticket.leads());
         let began = if engine.store.is_open() { Tick::now() } else { Tick::ZERO };
         let (result, degraded) = degraded::watched(async { call().await }).await;
         self.land(engine, seat, (result, degraded), began).await
-    }
-
-    /// Loads `key` again in a task of its own, unless a call for it is in flight.
-    #[cold]
-    pub(crate) fn refresh<K: Key, V: Value, Res, F>(
-        self,
-        engine: &Arc<Engine<K, V>>,
-        key: K,
-        load: impl FnOnce() -> F,
-    ) where
-        P: Reuse<Res, Copy = V> + Send + Sync + 'static,
-        T: Fn(&Res) -> Terms + Send + Sync + 'static,
-        F: Future<Output = Result<Res, BoxError>> + Send + 'static,
-        Res: Send + 'static,
-    {
-        let Some(seat) = engine.flights.lead(key) else { return };
-        let mut booking = Booking::new(engine, seat);
-        let mut degraded = None;
-        let loading = degraded::watch(&mut degraded, || context::detached(load));
-        let loading = async move {
-            degraded.into_iter().for_each(degraded::note);
-            loading.await
-        };
-        tokio::spawn(async move {
-            let (engine, seat) = booking.take();
-            let longest = engine.tuning().settings.wait.min(Duration::from_secs(86_400));
-            let _ = tokio::time::timeout(longest, self.lead(engine, seat, || loading)).await;
-        });
     }
 }
 

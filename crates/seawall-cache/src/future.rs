@@ -1,108 +1,106 @@
-use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
-use seawall_core::protocol::{Identity, Reads, Reuse, Wishes};
-use seawall_core::time::Tick;
-use seawall_core::{BoxError, Degraded, degraded};
+use seawall_core::dispatch::Dispatch;
+use seawall_core::protocol::{Reads, Reuse};
+use seawall_core::{BoxError, degraded};
+use tower_service::Service;
 
-use crate::booking::Booking;
-use crate::fetch::Fetch;
+use crate::passenger::{Follower, Passenger};
+use crate::underway::{Boxed, Underway};
 use crate::{Key, Value};
 
-type Boxed<A> = Pin<Box<dyn Future<Output = Result<A, BoxError>> + Send>>;
-type Lead<K, V, P, R> = (Booking<K, V>, P, R, Identity, u32);
+/// The future of a call to `S`.
+pub(crate) type Answering<K, V, P, R, S, Req> = ResponseFuture<
+    S,
+    Req,
+    <S as Service<Req>>::Future,
+    K,
+    V,
+    P,
+    R,
+    <P as Reuse<<S as Service<Req>>::Response>>::Answer,
+>;
 
 pin_project! {
     #[project = Projected]
-    enum State<F, K, V, P, R, A> {
-        Passing { #[pin] call: F, protocol: P },
-        // The leader of a call that is not kept. Most have no followers, and need no box.
-        Leading { #[pin] call: F, lead: Option<Lead<K, V, P, R>>, degraded: Option<Degraded> },
+    enum State<S, Req, F, K, V, P, R, A> {
+        Passing { #[pin] call: Dispatch<S, Req, F>, protocol: P },
         Answered { answer: Option<A> },
-        Boxed { future: Boxed<A> },
+        Underway { #[pin] underway: Underway<S, Req, F, K, V, P, R, A> },
     }
 }
 
 pin_project! {
     /// The future of a [`CacheService`](crate::CacheService).
     #[must_use = "futures do nothing unless polled"]
-    pub struct ResponseFuture<F, Req, K, V, P, R, A> {
+    pub struct ResponseFuture<S, Req, F, K, V, P, R, A> {
         #[pin]
-        state: State<F, K, V, P, R, A>,
-        request: PhantomData<fn(Req)>,
+        state: State<S, Req, F, K, V, P, R, A>,
     }
 }
 
-impl<F, Req, K, V, P, R, A> ResponseFuture<F, Req, K, V, P, R, A> {
+impl<S, Req, F, K, V, P, R, A> ResponseFuture<S, Req, F, K, V, P, R, A> {
     #[inline(always)]
-    pub(crate) fn passing(protocol: P, start: impl FnOnce() -> F) -> Self {
-        ResponseFuture { state: State::Passing { protocol, call: start() }, request: PhantomData }
+    pub(crate) fn passing(protocol: P, start: impl FnOnce() -> Dispatch<S, Req, F>) -> Self {
+        ResponseFuture { state: State::Passing { protocol, call: start() } }
     }
 
     #[inline(always)]
-    pub(crate) fn leading(lead: Lead<K, V, P, R>, start: impl FnOnce() -> F) -> Self {
+    fn underway(underway: Underway<S, Req, F, K, V, P, R, A>) -> Self {
+        ResponseFuture { state: State::Underway { underway } }
+    }
+
+    #[inline(always)]
+    pub(crate) fn leading(
+        leader: Passenger<K, V, P, R>,
+        start: impl FnOnce() -> Dispatch<S, Req, F>,
+    ) -> Self {
         let mut degraded = None;
         let call = degraded::watch(&mut degraded, start);
-        ResponseFuture {
-            state: State::Leading { call, lead: Some(lead), degraded },
-            request: PhantomData,
-        }
+        ResponseFuture::underway(Underway::Leading { call, leader: Some(leader), degraded })
+    }
+
+    #[inline(always)]
+    pub(crate) fn following(follower: Follower<S, Req, K, V, P, R>) -> Self {
+        ResponseFuture::underway(Underway::Following { follower: Some(follower) })
     }
 
     #[inline(always)]
     pub(crate) fn answered(answer: A) -> Self {
-        ResponseFuture { state: State::Answered { answer: Some(answer) }, request: PhantomData }
+        ResponseFuture { state: State::Answered { answer: Some(answer) } }
     }
 
+    #[inline(always)]
     pub(crate) fn boxed(future: Boxed<A>) -> Self {
-        ResponseFuture { state: State::Boxed { future }, request: PhantomData }
+        ResponseFuture::underway(Underway::Boxed { future })
     }
 }
 
-impl<F, Req, K, V, P, R, A, Res> Future for ResponseFuture<F, Req, K, V, P, R, A>
+impl<S, Req, F, K, V, P, R, A> Future for ResponseFuture<S, Req, F, K, V, P, R, A>
 where
-    F: Future<Output = Result<Res, BoxError>>,
+    S: Service<Req, Response: Send, Error: Into<BoxError>, Future = F> + Clone + Send + 'static,
+    Req: Send + 'static,
+    F: Future<Output = Result<S::Response, S::Error>> + Send,
     K: Key,
     V: Value,
-    P: Reuse<Res, Copy = V, Answer = A> + Send + Sync + 'static,
-    R: Reads<Req, Res> + Send + Sync + 'static,
-    Req: 'static,
-    Res: Send + 'static,
+    P: Reuse<S::Response, Copy = V, Answer = A> + Send + Sync + 'static,
+    R: Reads<Req, S::Response> + Send + Sync + 'static,
     A: Send,
 {
     type Output = Result<A, BoxError>;
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut state = self.project().state;
-        let mut future: Boxed<A> = match state.as_mut().project() {
+        match self.project().state.project() {
             Projected::Passing { call, protocol } => {
-                return call.poll(cx).map_ok(|it| protocol.pass(it));
+                Poll::Ready(Ok(protocol.pass(ready!(call.poll(cx))?)))
             }
             Projected::Answered { answer } => {
-                return Poll::Ready(Ok(answer.take().expect("polled after completion")));
+                Poll::Ready(Ok(answer.take().expect("polled after completion")))
             }
-            Projected::Boxed { future } => return future.as_mut().poll(cx),
-            Projected::Leading { call, lead, degraded } => {
-                let result = ready!(degraded::watch(degraded, || call.poll(cx)));
-                let (mut booking, protocol, reads, identity, key_version) =
-                    lead.take().expect("polled after completion");
-                if booking.land_alone() {
-                    return Poll::Ready(result.map(|response| protocol.pass(response)));
-                }
-                let wishes = Wishes { identity, key_version, ..Wishes::NONE };
-                let fetch = Fetch::of::<Req, Res, R>(protocol, reads, wishes);
-                let outcome = (result, *degraded);
-                Box::pin(async move {
-                    let (engine, seat) = booking.take();
-                    fetch.land(engine, seat, outcome, Tick::ZERO).await.result
-                })
-            }
-        };
-        let poll = future.as_mut().poll(cx);
-        state.set(State::Boxed { future });
-        poll
+            Projected::Underway { underway } => Poll::Ready(Ok(ready!(underway.poll(cx))?)),
+        }
     }
 }

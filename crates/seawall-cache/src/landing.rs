@@ -11,7 +11,6 @@ use crate::store::Entry;
 use crate::{Key, Value};
 
 /// What a leader leaves for its followers.
-#[derive(Clone)]
 pub(crate) struct Landing<V> {
     /// `None` if it is not for others, who then each make their own call.
     pub(crate) result: Option<Result<V, SharedError>>,

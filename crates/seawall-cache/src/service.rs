@@ -1,5 +1,6 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use seawall_core::BoxError;
 use seawall_core::dispatch::Dispatch;
@@ -9,6 +10,7 @@ use tower_service::Service;
 
 use crate::call::Call;
 use crate::engine::Engine;
+use crate::future::Answering;
 use crate::{Key, ResponseFuture, Value};
 
 /// The layer of a [`Cache`](crate::Cache) or a [`Coalesce`](crate::Coalesce), for the protocol `P`
@@ -33,7 +35,7 @@ use crate::{Key, ResponseFuture, Value};
 pub struct CacheLayer<K, V, P, R> {
     cache: Option<(Arc<Engine<K, V>>, R)>,
     protocol: P,
-    patience: Option<std::time::Duration>,
+    patience: Option<Duration>,
 }
 
 impl<K, V, P, R> CacheLayer<K, V, P, R> {
@@ -50,7 +52,7 @@ impl<K, V, P, R> CacheLayer<K, V, P, R> {
     /// Holds a call that follows another to the `total` that a deadline inside gives the leader.
     #[must_use]
     #[doc(hidden)]
-    pub fn within(self, total: Option<std::time::Duration>) -> Self {
+    pub fn within(self, total: Option<Duration>) -> Self {
         CacheLayer { patience: total, ..self }
     }
 }
@@ -95,7 +97,7 @@ where
 {
     type Response = P::Answer;
     type Error = BoxError;
-    type Future = ResponseFuture<Dispatch<S, Req, S::Future>, Req, K, V, P, R, P::Answer>;
+    type Future = Answering<K, V, P, R, S, Req>;
 
     #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {

@@ -2,6 +2,7 @@
 
 use seawall_core::{Registry, Strain, shareable};
 
+use crate::life::Spans;
 use crate::store::Bounds;
 use crate::{CacheSettings, CoalesceSettings, Scope};
 
@@ -9,6 +10,7 @@ pub(crate) struct Tuning {
     pub(crate) settings: CacheSettings,
     /// Where answers are kept. `None` if it only coalesces.
     pub(crate) scope: Option<Scope>,
+    pub(crate) spans: Spans,
     pub(crate) strain: Strain,
 }
 
@@ -19,13 +21,13 @@ impl Tuning {
         let (pressure, switch) = (settings.pressure, settings.switch.as_deref());
         let strain =
             registry.map(|it| Strain::new(it, pressure, [""; 0], switch)).unwrap_or_default();
-        Tuning { scope: Some(settings.scope), settings, strain }
+        Tuning { scope: Some(settings.scope), spans: Spans::of(&settings), settings, strain }
     }
 
     pub(crate) fn coalescing(settings: CoalesceSettings) -> Tuning {
         let CoalesceSettings { wait, max_body, ignore_headers } = settings;
         let settings = CacheSettings { wait, max_body, ignore_headers, ..Default::default() };
-        Tuning { settings, scope: None, strain: Strain::default() }
+        Tuning { spans: Spans::of(&settings), settings, scope: None, strain: Strain::default() }
     }
 
     /// The bounds of the store that the whole process shares, if there is to be one.

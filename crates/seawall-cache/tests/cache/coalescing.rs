@@ -101,6 +101,81 @@ async fn a_follower_keeps_its_own_deadline_and_a_hung_leader_does_not_hold_its_k
 }
 
 #[tokio::test(start_paused = true)]
+async fn each_follower_gives_up_at_its_own_time_whenever_the_others_come_and_go() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..100 {
+        let mut service = coalesce().layer(Plain::new(), |_: &Ask| Some(1)).layer(Mock::new());
+        let _leader = started(service.call(Ask::Hang));
+        let mut followers = Vec::new();
+        for _ in 0..20 {
+            let limit = ms(random.u64(..60));
+            let call = timed(context::within(limit, service.call(Ask::Succeed)));
+            followers.push((limit, tokio::spawn(call)));
+            tokio::task::yield_now().await;
+            if random.bool() {
+                followers.remove(random.usize(..followers.len())).1.abort();
+            }
+            sleep(ms(random.u64(..4))).await;
+        }
+        for (limit, follower) in followers {
+            let (result, took) = follower.await.unwrap();
+            assert_eq!((rejected_as(&result), took), (Some(RejectionKind::Deadline), limit));
+        }
+    }
+}
+
+#[test]
+fn a_follower_gives_up_in_time_though_an_earlier_ones_runtime_is_idle() {
+    let runtime = || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .build()
+            .unwrap()
+    };
+    let (idle, busy, coalesce) = (runtime(), runtime(), coalesce());
+    let call = || coalesce.run(1, after(1_000_000, 0));
+    let _earlier = idle.block_on(async { [started(call()), started(call())] });
+    busy.block_on(async {
+        sleep(secs(1)).await;
+        let (result, took) = timed(tokio::time::timeout(secs(60), call())).await;
+        assert_eq!((rejected_as(&result.unwrap()), took), (Some(RejectionKind::Timeout), secs(30)));
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_lead_passes_in_order_over_sleeping_followers_that_hang_up() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..200 {
+        let coalesce = coalesce();
+        let spawn = |number| {
+            let coalesce = coalesce.clone();
+            (number, tokio::spawn(async move { coalesce.run(1, after(10, number)).await }))
+        };
+        let mut calls: Vec<_> = (0..12).map(spawn).collect();
+        sleep(ms(1)).await;
+        for _ in 0..random.usize(..12) {
+            calls.remove(random.usize(..calls.len()) / 2).1.abort();
+            if random.bool() {
+                tokio::task::yield_now().await;
+            }
+        }
+        let first = calls[0].0;
+        let (results, took) = timed(join_all(calls.into_iter().map(|it| it.1))).await;
+        assert!(took <= ms(10) && results.into_iter().all(|it| it.unwrap().unwrap() == first));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shared_answer_goes_with_its_last_caller() {
+    let coalesce = Coalesce::new("test", Default::default()).unwrap();
+    let answer = Arc::new(());
+    let call = async || after(1, 0).await.map(|_| answer.clone());
+    assert!(join_all([(); 3].map(|()| coalesce.run(1, call()))).await.iter().all(Result::is_ok));
+    assert_eq!(Arc::strong_count(&answer), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn callers_that_give_up_in_any_order_strand_nobody() {
     let mut random = fastrand::Rng::with_seed(1);
     let coalesce = coalesce();

@@ -1,25 +1,24 @@
-//! A cache's state, and what it can answer with no call.
+//! A cache's state, and how its settings change.
+
+mod look_up;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use seawall_core::live::Live;
-use seawall_core::meter::{Event, Meter};
-use seawall_core::protocol::{Kept, Terms, Wishes};
+use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
-use seawall_core::time::{Tick, nanos};
-use seawall_core::{Degraded, Registry, Resource, degraded, request_scope};
+use seawall_core::{Registry, Resource, request_scope};
 
 use crate::flights::{Flights, Seat};
 use crate::landing::Landing;
-use crate::life::Life;
-use crate::store::{Bounds, Entry, Store};
+use crate::store::{Bounds, Store};
 use crate::tuning::Tuning;
 use crate::{Key, Scope, Value};
+pub(crate) use look_up::Found;
 
 pub(crate) type Place<'a, K, V> = Seat<'a, K, Landing<V>>;
 
@@ -49,19 +48,12 @@ enum Role<K, V> {
     Part(Arc<Engine<K, V>>),
 }
 
-pub(crate) enum Found<V> {
-    Usable(V, Kept),
-    /// It is to be given, and refreshed.
-    Due(V, Kept),
-    Nothing,
-}
-
 impl<K: Key, V: Value> Engine<K, V> {
     pub(crate) fn new(resource: Resource, registry: Option<Registry>, tuning: Tuning) -> Arc<Self> {
         let engine = Engine {
             store: Store::new(tuning.bounds()),
             flights: Flights::new(SHARDS),
-            ttl: nanos(tuning.settings.ttl).into(),
+            ttl: tuning.spans.fresh.into(),
             is_per_request: (tuning.scope == Some(Scope::Request)).into(),
             cache_meter: OnceLock::new(),
             coalesce_meter: OnceLock::new(),
@@ -73,6 +65,7 @@ impl<K: Key, V: Value> Engine<K, V> {
         Arc::new(engine)
     }
 
+    #[inline]
     pub(crate) fn tuning(&self) -> Shared<Tuning> {
         match &self.role {
             Role::Whole { tuning, .. } => tuning.load(),
@@ -94,11 +87,12 @@ impl<K: Key, V: Value> Engine<K, V> {
         } else if new.settings == old.settings {
             return;
         }
-        self.ttl.store(nanos(new.settings.ttl), Relaxed);
+        self.ttl.store(new.spans.fresh, Relaxed);
         tuning.set(new);
     }
 
     /// The meter of the stage that it is now.
+    #[inline]
     pub(crate) fn meter(&self) -> &Meter {
         if self.store.is_open() || self.is_per_request.load(Relaxed) {
             return self.cache_meter();
@@ -136,62 +130,6 @@ impl<K: Key, V: Value> Engine<K, V> {
 
     fn scope(&self) -> Scope {
         if matches!(self.role, Role::Part(_)) { Scope::Request } else { Scope::Process }
-    }
-
-    /// The life of an answer to a call that `began` then, if it is to be kept.
-    pub(crate) fn life_of(&self, terms: &Terms, began: Tick) -> Option<Life> {
-        let life = || Life::of(terms, self.scope(), &self.tuning().settings, began);
-        self.store.is_open().then(life)?
-    }
-
-    /// What can be given for `key` with no wait, if it is younger than `max_age`.
-    #[inline(always)]
-    pub(crate) fn look_up(&self, key: &K, max_age: Duration) -> Found<V> {
-        let Some(Entry { value, life, .. }) = self.store.get(key) else {
-            return Found::Nothing;
-        };
-        if max_age == Duration::MAX && Tick::now() < life.fresh_until(self.ttl.load(Relaxed)) {
-            return Found::Usable(value, self.serve(Kept { born: life.born, is_stale: false }));
-        }
-        self.look_closer(value, life, max_age)
-    }
-
-    fn look_closer(&self, value: V, life: Life, max_age: Duration) -> Found<V> {
-        let (now, tuning) = (Tick::now(), self.tuning());
-        let ends = life.ends(&tuning.settings);
-        let is_strained = || self.scope() == Scope::Process && tuning.strain.holds();
-        let kept = Kept { born: life.born, is_stale: now >= ends.fresh };
-        let is_wanted = now.since(life.born) < max_age;
-        // No caller can take the relief away by asking for a fresh answer.
-        if (is_wanted && !kept.is_stale) || (now < ends.strained && is_strained()) {
-            Found::Usable(value, self.serve(kept))
-        } else if is_wanted && now < ends.revalidating {
-            Found::Due(value, self.serve(kept))
-        } else {
-            Found::Nothing
-        }
-    }
-
-    /// What can be given for `key` now that its source has failed.
-    #[cold]
-    pub(crate) fn last_good(&self, key: &K, wishes: &Wishes) -> Option<(V, Kept)> {
-        let (Entry { value, life, .. }, now) = (self.store.get(key)?, Tick::now());
-        let ends = life.ends(&self.tuning().settings);
-        let until =
-            wishes.stale_if_error.map_or(ends.failing, |it| ends.failing.min(ends.fresh + it));
-        // The caller was to get the source's answer, so even a fresh one falls short.
-        (now < until).then(|| (value, self.serve(Kept { born: life.born, is_stale: true })))
-    }
-
-    #[inline(always)]
-    fn serve(&self, kept: Kept) -> Kept {
-        if kept.is_stale {
-            self.cache_meter().count(Event::Stale);
-            degraded::note(Degraded::Stale);
-        } else {
-            self.cache_meter().count(Event::Hit);
-        }
-        kept
     }
 
     pub(crate) fn invalidate(&self, key: &K) {
