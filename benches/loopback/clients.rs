@@ -13,7 +13,8 @@ use tokio::task::LocalSet;
 use tonic::transport::Channel;
 use tower::ServiceExt;
 
-use crate::hosts::{Host, Note, PingerClient};
+use crate::grpc::{Note, PingerClient};
+use crate::hosts::Host;
 use crate::pairs::Pair;
 
 const RUN: Duration = Duration::from_millis(500);

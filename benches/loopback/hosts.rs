@@ -18,23 +18,7 @@ use tokio::runtime::{Builder, Runtime};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-pub(crate) use proto::Note;
-pub(crate) use proto::pinger_client::PingerClient;
-use proto::pinger_server::{Pinger, PingerServer};
-
-#[allow(missing_docs, unreachable_pub)]
-mod proto {
-    tonic::include_proto!("bench");
-}
-
-struct Ping;
-
-#[tonic::async_trait]
-impl Pinger for Ping {
-    async fn ping(&self, note: tonic::Request<Note>) -> tonic::Result<tonic::Response<Note>> {
-        Ok(note.into_inner().into())
-    }
-}
+use crate::grpc::{Ping, PingerServer};
 
 pub(crate) fn app() -> Router {
     Router::new().route("/items/{id}", get(async || "hello"))
@@ -67,7 +51,13 @@ impl Host {
     }
 
     pub(crate) fn hyper(&self, layer: Option<ServerLayer>) -> SocketAddr {
-        let bare = tower::service_fn(async |_: Request<Incoming>| {
+        self.hyper_doing(|| (), layer)
+    }
+
+    /// Its handler calls `work` first.
+    pub(crate) fn hyper_doing(&self, work: fn(), layer: Option<ServerLayer>) -> SocketAddr {
+        let bare = tower::service_fn(move |_: Request<Incoming>| async move {
+            work();
             Ok::<_, Infallible>(Response::new(Full::new(Bytes::from_static(b"hello"))))
         });
         self.serve(async move |listener| {
@@ -84,7 +74,8 @@ impl Host {
 
     pub(crate) fn tonic(&self, layer: Option<ServerLayer>) -> SocketAddr {
         self.serve(async move |listener| {
-            let (service, mut server) = (PingerServer::new(Ping), Server::builder());
+            let (service, mut server) =
+                (PingerServer::new(Ping(async || Ok(()))), Server::builder());
             let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
             match layer {
                 Some(it) => {

@@ -4,8 +4,10 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use seawall::Seawall;
+use tokio::time::Instant;
 
 use crate::hosts::{Host, app};
 use crate::pairs::Pair;
@@ -52,6 +54,17 @@ pub(crate) fn noise() -> Pair {
 pub(crate) fn floor() -> Pair {
     let host = Host::new();
     let servers = [host.axum(app()), host.axum(app().layer(tower::layer::util::Identity::new()))];
+    under_wrk(host, servers)
+}
+
+/// A known cost. If it does not show, then neither can Seawall's.
+pub(crate) fn control() -> Pair {
+    let spin = || {
+        let began = Instant::now();
+        while began.elapsed() < Duration::from_nanos(500) {}
+    };
+    let host = Host::new();
+    let servers = [host.hyper(None), host.hyper_doing(spin, None)];
     under_wrk(host, servers)
 }
 

@@ -4,13 +4,20 @@
 //! `cargo bench --bench loopback -- WORD` runs only the rows whose title has that word.
 
 mod clients;
+#[path = "../common/filter.rs"]
+mod filter;
+#[path = "../common/grpc.rs"]
+mod grpc;
 mod hosts;
 mod live;
 mod load;
 mod pairs;
+#[path = "../common/quartiles.rs"]
+mod quartiles;
 mod reload;
 mod streams;
 
+use filter::is_wanted;
 use pairs::Pair;
 
 type Row = (&'static str, fn() -> Pair);
@@ -18,6 +25,7 @@ type Row = (&'static str, fn() -> Pair);
 const ROWS: &[Row] = &[
     ("two bare axum servers, for the noise", load::noise),
     ("a layer that does nothing on axum, for the floor", load::floor),
+    ("500 ns of spinning on hyper, which must show", load::control),
     ("`server` on axum", load::axum),
     ("`server` on hyper", load::hyper),
     ("`server` on tonic", load::tonic),
@@ -30,10 +38,9 @@ const ROWS: &[Row] = &[
 ];
 
 fn main() {
-    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let is_wanted = |title: &str| words.is_empty() || words.iter().any(|word| title.contains(word));
     println!(
-        "| Calls a second | Without | With | Kept: median | quartiles | Busy without |\n|---|--:|--:|--:|--:|--:|"
+        "| Calls a second | Without | With | Kept | Kept for each CPU second | CPU ns added | Busy |\n|---|{}",
+        "--:|".repeat(6)
     );
     for (title, pair) in ROWS.iter().filter(|(title, _)| is_wanted(title)) {
         println!("| {title} | {} |", pair().compare());

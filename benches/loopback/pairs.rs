@@ -5,21 +5,16 @@ use std::time::Duration;
 use cpu_time::{ProcessTime, ThreadTime};
 use tokio::time::Instant;
 
+use crate::quartiles::quartiles;
+
 const ROUNDS: usize = 21;
 
 pub(crate) struct Pair {
     /// Makes one run, with the thing measured or without, and gives the calls a second.
     run: Box<dyn FnMut(bool) -> f64>,
-    /// The CPU time of the side that is measured. Unless that is nearly always busy, the other side is
-    /// the bottleneck, and hides the cost.
+    /// The CPU time of the side that is measured, in user and system mode. Unless that side is nearly
+    /// always busy, the other is the bottleneck, and the cost shows only in this.
     cpu: fn() -> Duration,
-}
-
-/// The lower quartile, the median and the upper quartile.
-pub(crate) fn quartiles(values: impl IntoIterator<Item = f64>) -> [f64; 3] {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    [1, 2, 3].map(|quarter| values[(values.len() - 1) * quarter / 4])
 }
 
 impl Pair {
@@ -51,8 +46,16 @@ impl Pair {
         // The first warms up.
         let rounds: Vec<_> = (0..=ROUNDS).map(round).collect::<Vec<_>>().split_off(1);
         let [without, with] = [0, 1].map(|side| quartiles(rounds.iter().map(|it| it[side].0))[1]);
-        let [low, kept, high] = quartiles(rounds.iter().map(|it| it[1].0 / it[0].0 * 100.0));
-        let busy = quartiles(rounds.iter().map(|it| it[0].1 * 100.0))[1];
-        format!("{without:.0} | {with:.0} | **{kept:.1}%** | {low:.1}% to {high:.1}% | {busy:.0}%")
+        let kept = |of: fn((f64, f64)) -> f64| {
+            let [low, kept, high] =
+                quartiles(rounds.iter().map(|it| of(it[1]) / of(it[0]) * 100.0));
+            format!("**{kept:.1}%** ({low:.1} to {high:.1})")
+        };
+        let (by_clock, by_cpu) = (kept(|(rate, _)| rate), kept(|(rate, busy)| rate / busy));
+        let nanos = |(rate, busy): (f64, f64)| busy / rate * 1e9;
+        let added = quartiles(rounds.iter().map(|it| nanos(it[1]) - nanos(it[0])))[1];
+        let busy = [0, 1].map(|side| quartiles(rounds.iter().map(|it| it[side].1 * 100.0))[1]);
+        let busy = format!("{:.0}%, {:.0}%", busy[0], busy[1]);
+        format!("{without:.0} | {with:.0} | {by_clock} | {by_cpu} | {added:.0} | {busy}")
     }
 }

@@ -4,7 +4,7 @@ use tokio::time::Instant;
 
 use seawall::{Format, Rules, Seawall};
 
-use crate::pairs::quartiles;
+use crate::quartiles::quartiles;
 
 fn text(resources: u32, limit: u32, format: Format) -> String {
     let table = |number| {
