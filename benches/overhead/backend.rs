@@ -59,6 +59,14 @@ impl Question for Request<Body> {
     }
 }
 
+impl Question for Request<seawall::http::check::Limited<Body>> {
+    type Answer = Response<Body>;
+
+    fn answer() -> Response<Body> {
+        Request::<Body>::answer()
+    }
+}
+
 thread_local! {
     /// The last request, to be used again. Making one costs more than limiting it does.
     pub(crate) static SPARE: std::cell::Cell<Option<Request<()>>> = const { std::cell::Cell::new(None) };

@@ -7,19 +7,26 @@ mod allocations;
 mod backend;
 mod counts;
 mod degradation;
+mod failures;
+#[path = "../common/filter.rs"]
+mod filter;
 mod harness;
 mod isolation;
 mod keyed;
 mod layers;
+mod others;
 mod queues;
 mod recovery;
 mod refusals;
 mod screening;
 mod stacks;
 mod tails;
+#[path = "../common/wait.rs"]
+mod wait;
 mod waiting;
 
 use backend::Backend;
+use filter::is_wanted;
 use harness::Contender;
 
 type Group = (&'static str, fn(Backend) -> Vec<Contender>);
@@ -60,15 +67,15 @@ fn main() {
     if let Ok(order) = std::env::var(counts::ORDER) {
         return counts::obey(runtime.handle(), &order);
     }
-    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let is_wanted = |title: &str| words.is_empty() || words.iter().any(|word| title.contains(word));
     let groups = [
         GROUPS,
         tails::GROUPS,
         recovery::GROUPS,
         isolation::GROUPS,
         screening::GROUPS,
+        others::GROUPS,
         refusals::GROUPS,
+        failures::GROUPS,
     ];
     for (title, group) in groups.concat().iter().filter(|(title, _)| is_wanted(title)) {
         harness::compare(runtime.handle(), title, group);
@@ -79,7 +86,7 @@ fn main() {
     if is_wanted(queues::TITLE) {
         queues::compare();
     }
-    if words.iter().any(|word| word == counts::TITLE) {
+    if std::env::args().any(|word| word == counts::TITLE) {
         counts::report(runtime.handle());
     }
 }

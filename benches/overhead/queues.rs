@@ -4,12 +4,16 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
+use futures_util::FutureExt;
 use seawall::bulkhead::{Bulkhead, BulkheadSettings};
 use seawall::cache::Coalesce;
 use seawall::rate_limit::{RateLimit, RateLimitSettings};
+use seawall::timeout::{Timeout, TimeoutSettings};
 use seawall::{Plain, Rate};
 use tokio::task::JoinSet;
 use tower::{Layer, Service, ServiceExt, service_fn};
+
+use crate::refusals::hanging;
 
 pub(crate) const TITLE: &str = "Waiters, CPU ns each";
 const CALLS: u32 = 100_000;
@@ -28,6 +32,18 @@ where
             assert!(calls.join_all().await.iter().all(Result::is_ok));
         }
         began.elapsed().as_nanos() as f64 / f64::from(CALLS)
+    })
+}
+
+fn expecting_errors<S>(
+    service: S,
+) -> impl Service<u64, Future: Send, Response = (), Error = ()> + Clone
+where
+    S: Service<u64, Future: Send + 'static> + Clone,
+{
+    service_fn(move |number| {
+        // Both timeouts are always ready.
+        service.clone().call(number).map(|result| result.err().map(drop).ok_or(()))
     })
 }
 
@@ -60,6 +76,13 @@ pub(crate) fn compare() {
     row!(
         "rate limit",
         RateLimit::new("bench", limit()).unwrap().layer(Plain::new()).layer(backend)
+    );
+    let cut = TimeoutSettings::default().attempt(Duration::from_millis(1));
+    let cut = || Timeout::new("bench", cut.clone()).unwrap().layer(Plain::new());
+    row!("a timeout that strikes", expecting_errors(cut().layer(hanging())));
+    row!(
+        "tower's timeout that strikes",
+        expecting_errors(tower::timeout::Timeout::new(hanging(), Duration::from_millis(1)))
     );
     row!("coalescing", coalesce().layer(Plain::new(), |key: &u64| Some(*key)).layer(backend));
 }

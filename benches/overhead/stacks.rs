@@ -1,7 +1,7 @@
 //! Rate limit, bulkhead, retry, breaker and timeout together, and the ready-made stacks.
 
-use http::header::{ACCEPT, USER_AGENT};
-use http::{HeaderValue, Request, Uri};
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::{HeaderValue, Method, Request, Uri};
 use seawall::Seawall;
 use tower::{Layer, Service};
 
@@ -15,6 +15,13 @@ pub(crate) fn get(_: u64) -> Request<Body> {
     *request.uri_mut() = Uri::from_static("/items/7");
     request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json"));
     request.headers_mut().insert(USER_AGENT, HeaderValue::from_static("bench"));
+    request
+}
+
+pub(crate) fn post(number: u64) -> Request<Body> {
+    let mut request = get(number).map(|_| Body::from(r#"{"count":1}"#));
+    *request.method_mut() = Method::POST;
+    request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     request
 }
 

@@ -1,5 +1,8 @@
 //! Calls that are refused, which is most of them during an incident.
 
+mod unpeered;
+
+use std::future::{Pending, Ready, pending, ready};
 use std::io;
 use std::time::Duration;
 
@@ -9,6 +12,7 @@ use seawall::guard::Guard;
 use seawall::rate_limit::{RateLimit, RateLimitSettings};
 use seawall::{Plain, Rate, Registry, Seawall, Status};
 use seawall_testkit::{poll_once, started};
+use tower::util::ServiceFn;
 use tower::{Layer, Service, ServiceExt, service_fn};
 use tower_resilience as peer;
 
@@ -23,10 +27,23 @@ pub(crate) const GROUPS: &[Group] = &[
     ("Refused by an open breaker", breaker),
     ("Refused by a full bulkhead", bulkhead),
     ("Refused by a rate limit", rate_limit),
+    ("Refused for the request", unpeered::requests),
+    ("Refused for the dependency", unpeered::dependencies),
+    ("Refused for load", unpeered::load),
     ("Refused, other interfaces", others),
 ];
 
 const HOUR: Duration = Duration::from_secs(3600);
+
+type Giving<F> = ServiceFn<fn(u64) -> F>;
+
+pub(crate) fn failing() -> Giving<Ready<io::Result<u64>>> {
+    service_fn(|_| ready(Err(io::ErrorKind::Other.into())))
+}
+
+pub(crate) fn hanging() -> Giving<Pending<io::Result<u64>>> {
+    service_fn(|_| pending())
+}
 
 fn refusing<S: Service<u64> + Clone + Sync + 'static>(
     role: Role,
@@ -37,7 +54,7 @@ fn refusing<S: Service<u64> + Clone + Sync + 'static>(
 }
 
 /// `service` after it has had `calls` calls, whatever became of them.
-fn after<S: Service<u64> + Clone>(calls: u64, service: S) -> S {
+pub(crate) fn after<S: Service<u64> + Clone>(calls: u64, service: S) -> S {
     for number in 0..calls {
         let mut call = Box::pin(tokio::task::unconstrained(service.clone().oneshot(number)));
         while poll_once(&mut call).is_pending() {}
@@ -46,7 +63,7 @@ fn after<S: Service<u64> + Clone>(calls: u64, service: S) -> S {
 }
 
 fn breaker(_: Backend) -> Vec<Contender> {
-    let failing = service_fn(async |_: u64| Err::<u64, _>(io::Error::from(io::ErrorKind::Other)));
+    let failing = failing();
     let settings = seawall::breaker::BreakerSettings::default().open_for(HOUR).max_open_for(HOUR);
     let ours = Breaker::new("bench", settings).unwrap().layer(Plain::new());
     let theirs = peer::circuitbreaker::CircuitBreakerLayer::builder().wait_duration_in_open(HOUR);
@@ -63,7 +80,7 @@ fn full<S: Service<u64> + Clone>(service: S) -> S {
 }
 
 fn bulkhead(_: Backend) -> Vec<Contender> {
-    let hanging = service_fn(|_: u64| std::future::pending::<io::Result<u64>>());
+    let hanging = hanging();
     let ours = Bulkhead::new("bench", BulkheadSettings::default().limit(1).queue(0)).unwrap();
     let tower = tower::load_shed::LoadShed::new(tower::limit::ConcurrencyLimit::new(hanging, 1));
     let theirs =
