@@ -1,0 +1,79 @@
+//! What each feature costs through each interface, in nanoseconds of the process's CPU time.
+//!
+//! `cargo bench --bench interfaces -- WORD` runs only the rows whose title has that word. The rows
+//! with Redis need `redis-server`. The run fails if a row's calls do not end as it claims.
+
+mod backend;
+mod cell;
+mod edge;
+#[path = "../common/filter.rs"]
+mod filter;
+#[path = "../common/grpc.rs"]
+mod grpc;
+mod hosts;
+mod inputs;
+mod load;
+#[path = "../common/quartiles.rs"]
+mod quartiles;
+mod row;
+mod rows;
+#[path = "../common/wait.rs"]
+mod wait;
+
+use std::process::ExitCode;
+
+use hosts::Host;
+use row::Row;
+
+const LEGEND: &str = "\
+Each cell is the CPU time of a call in ns, on one thread / on two. `n/a` is an interface that the row
+does not apply to. A row with * waits, changes threads or is very large, and is not among the gaps.";
+
+/// What one cell costs beyond the bare host.
+struct Gap {
+    nanos: f64,
+    line: String,
+}
+
+/// Prints the row, and gives its worst gap.
+fn run(row: &'static Row, false_claims: &mut Vec<String>) -> Option<Gap> {
+    let mut gaps = Vec::new();
+    let mut figure = |host: Host, threads| {
+        let place = format!("{} | {} | {threads}", row.title, host.name());
+        match cell::measure(row, host, threads) {
+            Ok(cell) => {
+                let line = format!("| {place} | {:.0} | {:.0} |", cell.gap, cell.bare);
+                gaps.push(Gap { nanos: cell.gap, line });
+                format!("{:.0}", cell.shown)
+            }
+            Err(why) => {
+                false_claims.push(format!("{place}: {why}"));
+                "FAILED".into()
+            }
+        }
+    };
+    let cells = Host::ALL.map(|host| match row.hosts.contains(&host) {
+        true => format!("{} / {}", figure(host, 1), figure(host, 2)),
+        false => "n/a".into(),
+    });
+    println!("| {}{} | {} |", row.title, if row.is_ranked { "" } else { " *" }, cells.join(" | "));
+    gaps.into_iter().filter(|_| row.is_ranked).max_by(|a, b| a.nanos.total_cmp(&b.nanos))
+}
+
+fn main() -> ExitCode {
+    let rows: &[Row] = rows::all().leak();
+    let (mut gaps, mut false_claims) = (Vec::new(), Vec::new());
+    println!("{LEGEND}");
+    for (is_whole, title) in [(false, "Added to the bare call"), (true, "The whole call")] {
+        let names = Host::ALL.map(Host::name).join(" | ");
+        println!("\n| {title} | {names} |\n|---|{}", "--:|".repeat(Host::ALL.len()));
+        let rows = rows.iter().filter(|it| it.is_whole == is_whole && filter::is_wanted(it.title));
+        gaps.extend(rows.filter_map(|row| run(row, &mut false_claims)));
+    }
+
+    println!("\n| The worst gaps | Interface | Threads | At least | Bare |\n|---|---|--:|--:|--:|");
+    gaps.sort_by(|a, b| b.nanos.total_cmp(&a.nanos));
+    gaps.iter().take(10).for_each(|gap| println!("{}", gap.line));
+    false_claims.iter().for_each(|it| eprintln!("FAILED {it}"));
+    if false_claims.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
