@@ -17,6 +17,8 @@ use crate::hosts::Caller;
 const ROUND: Duration = Duration::from_millis(3);
 /// A prime, so that each user has a turn, in an order that no cache can follow.
 const STRIDE: u64 = 2_654_435_761;
+/// So many that each thread ends one of them.
+const LAST_TASKS: u64 = 8;
 
 pub(crate) struct Load {
     pub(crate) caller: Caller,
@@ -45,11 +47,12 @@ impl Load {
     pub(crate) fn run(&mut self, calls: u64) -> f64 {
         let Load { around, users, tasks, gate, .. } = *self;
         let (each, first) = (calls.div_ceil(tasks).max(1), self.tally.calls);
-        let (caller, waiting) = (self.caller.clone(), Arc::new(AtomicU64::new(tasks)));
+        let shared = Arc::new((self.caller.clone(), AtomicU64::new(tasks), AtomicU64::new(tasks)));
         let task = move |index| {
-            let (caller, waiting) = (caller.clone(), waiting.clone());
+            let shared = shared.clone();
             async move {
-                if waiting.fetch_sub(1, Relaxed) == 1 {
+                let (caller, to_begin, to_end) = &*shared;
+                if to_begin.fetch_sub(1, Relaxed) == 1 {
                     gate.inspect(|it| it.set(Mood::Well));
                 }
                 let mut successes = 0;
@@ -58,8 +61,8 @@ impl Load {
                     // Calls that are refused never wait, and would starve Seawall's own tasks.
                     tokio::task::coop::consume_budget().await;
                 }
-                // The process's clock has a running thread's time only once that thread reads its own.
-                if index < 16 {
+                // The process's clock lacks a running thread's time until that reads its own.
+                if to_end.fetch_sub(1, Relaxed) <= LAST_TASKS {
                     ThreadTime::now();
                 }
                 successes

@@ -23,6 +23,7 @@ pub(super) fn rows() -> Vec<Row> {
     };
     vec![
         defaults("Defaults", ALL),
+        Row { is_whole: true, ..defaults("Defaults, for comparison", ALL).unranked() },
         defaults("Defaults, empty request bodies", HTTP).shape(Shape::Reads),
         defaults("Defaults, JSON writes", HTTP).shape(Shape::Writes),
         Row { warm_up: 1, ..defaults("Defaults, 100 MiB each way", REQUESTS) }
