@@ -40,6 +40,7 @@ impl<K, T> Flight<K, T> {
 
 /// How many flights have been started, and those that have not ended.
 type Table<K, T> = (u64, HashTable<Flight<K, T>>);
+type Locked<'a, K, T> = MutexGuard<'a, Table<K, T>>;
 
 #[repr(align(64))]
 struct Shard<K, T>(Mutex<Table<K, T>>);
@@ -56,7 +57,7 @@ impl<K, T> Shard<K, T> {
     /// Removes the flight that `ticket` leads, unless it has followers. Gives the lock, and the key
     /// unless that has been invalidated.
     #[inline(always)]
-    fn remove_alone(&self, ticket: &Ticket<T>) -> Option<(MutexGuard<'_, Table<K, T>>, Option<K>)> {
+    fn remove_alone(&self, ticket: &Ticket<T>) -> Option<(Locked<'_, K, T>, Option<K>)> {
         let mut table = self.0.lock();
         let found =
             table.1.find_entry(ticket.hash, |it| it.number == ticket.number && it.aboard == 1);
@@ -163,7 +164,7 @@ impl<K: Key, T> Flights<K, T> {
         work();
     }
 
-    fn lock_all(&self) -> Vec<MutexGuard<'_, Table<K, T>>> {
+    fn lock_all(&self) -> Vec<Locked<'_, K, T>> {
         self.shards.iter().map(|shard| shard.0.lock()).collect()
     }
 }
