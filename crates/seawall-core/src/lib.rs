@@ -20,6 +20,8 @@ pub mod key;
 pub mod key_map;
 pub mod latency;
 pub mod live;
+#[doc(hidden)]
+pub mod local;
 pub mod meter;
 #[doc(hidden)]
 pub mod names;
@@ -37,6 +39,8 @@ pub mod report;
 pub mod request_scope;
 pub mod settings;
 pub mod shared;
+#[doc(hidden)]
+pub mod spread;
 mod strain;
 pub mod switch;
 mod sync;
@@ -56,7 +60,7 @@ pub use histogram::LatencyCounts;
 pub use metrics;
 pub use network::{Network, NetworkSet};
 pub use path::{PathPattern, Precision, normal_path};
-pub use path_index::PathIndex;
+pub use path_index::{PathIndex, Places};
 pub use priority::{Pressure, Prioritize, Priority};
 pub use problem::Problem;
 pub use protocol::Plain;

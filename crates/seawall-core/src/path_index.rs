@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{PathPattern, normal_path};
 
-type Found = SmallVec<[usize; 4]>;
+/// The places of some patterns in a [`PathIndex`].
+pub type Places = SmallVec<[usize; 4]>;
 
 /// Many [`PathPattern`]s.
 #[derive(Debug, Default)]
@@ -53,8 +54,8 @@ impl PathIndex {
     }
 
     /// The places of the patterns that match `path`, as it is or tidied, in their order.
-    pub fn matching(&self, path: &str) -> impl IntoIterator<Item = usize> + use<> {
-        let mut found = Found::new();
+    pub fn matching(&self, path: &str) -> Places {
+        let mut found = Places::new();
         let mut look = |path: &str| {
             let mut check = |at: usize| found.extend(self.patterns[at].matches(path).then_some(at));
             self.root.visit(Some(path), &mut check);

@@ -5,22 +5,46 @@
 //! waits on it as it is, if it fires soon enough, and moves it only once it has fired. The price is
 //! a rare wake-up for nothing, which every future must tolerate.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::future::Future;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
-use tokio::runtime::{self, Handle};
+use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::time::Sleep;
 
 use crate::time::Tick;
-use crate::turn;
+use crate::{local, turn};
 
 const MOST_SPARES: usize = 256;
+/// A worker asks tokio again after so many timers.
+const TRUSTED_FOR: u32 = 64;
 
 thread_local! {
     #[expect(clippy::vec_box, reason = "the box keeps a timer to one word")]
     static SPARES: RefCell<Vec<Box<Armed>>> = const { RefCell::new(Vec::new()) };
+    /// This worker's runtime, and for how many more timers to rely on that.
+    static HOME: Cell<Option<(runtime::Id, u32)>> = const { Cell::new(None) };
+}
+
+/// The runtime that is running this code, whose timers alone are sure to fire.
+///
+/// Asking tokio writes a reference count that all its workers share. But a worker stays with its
+/// runtime, so most need not ask. Worker 0 must, as any single-threaded runtime is that too.
+#[inline]
+fn current_runtime() -> runtime::Id {
+    if runtime::worker_index().is_none_or(|index| index == 0) {
+        return Handle::current().id();
+    }
+    if let Some((id, left @ 1..)) = local::get(&HOME) {
+        local::replace(&HOME, Some((id, left - 1)));
+        return id;
+    }
+    let handle = Handle::current();
+    // Code on the worker may have entered another runtime, whose timers must then run by themselves.
+    let drives_itself = handle.runtime_flavor() == RuntimeFlavor::MultiThread;
+    HOME.set(drives_itself.then(|| (handle.id(), TRUSTED_FOR)));
+    handle.id()
 }
 
 #[derive(Debug)]
@@ -32,11 +56,18 @@ struct Armed {
 
 impl Armed {
     fn at(at: Tick) -> Box<Armed> {
-        let runtime = Handle::current().id();
         let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
-        spare.filter(|spare| spare.runtime == runtime).unwrap_or_else(|| {
-            Box::new(Armed { sleep: Box::pin(tokio::time::sleep_until(at.instant())), at, runtime })
-        })
+        // One that has fired may have done so because its runtime has ended.
+        let runtime =
+            |has_fired| if has_fired { Handle::current().id() } else { current_runtime() };
+        let spare = spare.filter(|spare| spare.runtime == runtime(spare.sleep.is_elapsed()));
+        spare.unwrap_or_else(|| Armed::new(at))
+    }
+
+    #[cold]
+    fn new(at: Tick) -> Box<Armed> {
+        let sleep = Box::pin(tokio::time::sleep_until(at.instant()));
+        Box::new(Armed { sleep, at, runtime: Handle::current().id() })
     }
 
     #[inline]
@@ -95,5 +126,62 @@ impl Drop for Timer {
         if self.0.is_some() {
             self.retire();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::poll_fn;
+    use std::sync::{Arc, Barrier};
+    use std::time::Duration;
+
+    use tokio::runtime::Builder;
+
+    use super::*;
+
+    const HOUR: Duration = Duration::from_secs(3600);
+
+    async fn sleep(span: Duration) {
+        let (mut timer, at) = (Timer::default(), Tick::now() + span);
+        poll_fn(|cx| timer.poll_at(at, cx)).await;
+    }
+
+    fn leave_a_spare() {
+        let mut cx = Context::from_waker(std::task::Waker::noop());
+        assert!(Timer::default().poll_at(Tick::now() + HOUR, &mut cx).is_pending());
+    }
+
+    /// It hangs or panics if a spare of the wrong runtime is used.
+    #[test]
+    fn each_worker_keeps_its_timers_apart_from_other_runtimes_on_its_thread() {
+        let runtime = Builder::new_multi_thread().worker_threads(3).enable_time().build().unwrap();
+        let all_running = Arc::new(Barrier::new(3));
+        let tasks = [(); 3].map(|()| {
+            let all_running = all_running.clone();
+            runtime.spawn(async move {
+                all_running.wait();
+                let mut undriven = Builder::new_current_thread();
+                let mut ending = Builder::new_multi_thread();
+                for (builder, ends) in [(ending.worker_threads(1), true), (&mut undriven, false)] {
+                    let mut other = Some(builder.enable_time().build().unwrap());
+                    let entered = other.as_ref().map(|it| it.handle().clone()).unwrap();
+                    for _ in 0..=TRUSTED_FOR {
+                        let _entered = entered.enter();
+                        leave_a_spare();
+                    }
+                    let end = |other| std::thread::spawn(move || drop(other)).join().unwrap();
+                    end(other.take_if(|_| ends));
+                    sleep(Duration::from_millis(1)).await;
+                    end(other);
+                }
+                (0..3).for_each(|_| leave_a_spare());
+                tokio::task::block_in_place(|| {
+                    let paused =
+                        Builder::new_current_thread().enable_time().start_paused(true).build();
+                    paused.unwrap().block_on(sleep(2 * HOUR));
+                });
+            })
+        });
+        tasks.into_iter().for_each(|task| runtime.block_on(task).unwrap());
     }
 }
