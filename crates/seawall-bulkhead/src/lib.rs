@@ -20,6 +20,24 @@
 //!
 //! A rate limit counts calls per unit of time. A bulkhead counts calls in progress, each until its
 //! last body frame.
+//!
+//! For a load balancer, it can hold back readiness in place of rejecting:
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), seawall_core::BoxError> {
+//! # use seawall_bulkhead::{Bulkhead, BulkheadSettings};
+//! # use seawall_core::{BoxError, Plain};
+//! # use tower::{Service, ServiceBuilder, ServiceExt};
+//! let bulkhead = Bulkhead::new("reports", BulkheadSettings::default().limit(1))?;
+//! let mut service = ServiceBuilder::new()
+//!     .layer(bulkhead.layer(Plain::new()).back_pressure())
+//!     .service_fn(|id: u32| async move { Ok::<_, BoxError>(id) });
+//!
+//! let ready = service.ready().await?;
+//! assert_eq!(bulkhead.in_flight(), 1);
+//! assert_eq!(ready.call(1).await?, 1);
+//! # Ok(()) }
+//! ```
 
 #![forbid(unsafe_code)]
 
