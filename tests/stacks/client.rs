@@ -193,3 +193,27 @@ async fn a_breaker_for_each_host_spares_the_other_hosts() {
     );
     service.call(get_path("http://good.test/")).await.unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_has_the_same_headers_in_order_and_as_sensitive() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let listed = |headers: &HeaderMap| -> Vec<_> {
+        headers.iter().map(|(name, it)| (name.clone(), it.clone(), it.is_sensitive())).collect()
+    };
+    for _ in 0..200 {
+        let mut request = plain_get();
+        for _ in 0..random.usize(..20) {
+            let name = http::HeaderName::from_bytes(&[random.u8(..), random.u8(b'a'..b'c')]);
+            let bytes = (0..random.usize(..300)).map(|_| random.u8(32..)).filter(|&it| it != 127);
+            let mut value = http::HeaderValue::try_from(Vec::from_iter(bytes)).unwrap();
+            value.set_sensitive(random.bool());
+            request.headers_mut().append(name.unwrap_or(http::header::COOKIE), value);
+        }
+        let sent = listed(request.headers());
+        let (mut service, ..) = client("", move |number, request| {
+            assert_eq!(listed(request.headers()), sent);
+            async move { status(if number == 1 { 503 } else { 200 }) }
+        });
+        assert_eq!(service.call(request).await.unwrap().status(), 200);
+    }
+}

@@ -20,6 +20,7 @@ async fn site() -> (String, Log) {
         .route("/flaky", any(flaky))
         .route("/moved", any(Redirect::temporary("/echo")))
         .route("/echo", any(async |text: String| text))
+        .route("/broken", any(StatusCode::INTERNAL_SERVER_ERROR))
         .route("/hang", any(std::future::pending::<()>))
         .route("/stall", any(async || body([Data("start"), Hang])));
     (host(app).await, log)
@@ -103,4 +104,36 @@ async fn a_post_is_not_repeated_when_its_redirect_cannot_connect() {
     .await;
     assert!(client().post(url).body("order").send().await.unwrap_err().is_connect());
     assert_eq!(log.calls(), 1);
+}
+
+#[tokio::test]
+async fn every_stage_that_reads_the_url_is_shown_it() {
+    let (url, _) = site().await;
+    let with = |rules| wall(&format!("[client.site]\n{rules}")).client("site");
+    let status = async |client: &seawall::reqwest::Client, path| {
+        client.post(format!("{url}{path}")).send().await.ok().map(|it| it.status().as_u16())
+    };
+    for repeats in [with("idempotent = '/flaky'"), with("").idempotent(["/flaky"])] {
+        assert_eq!(status(&repeats.reqwest(http()), "/flaky").await, Some(200));
+    }
+    for rules in [
+        "rate_limit = { rate = '2/h', key = 'path' }",
+        "breaker = { consecutive_failures = 2, key = 'path' }",
+        "mark = { failures = 2, key = 'path' }",
+    ] {
+        let client = with(rules).reqwest(http());
+        for _ in 0..2 {
+            assert_eq!(status(&client, "/echo").await, Some(200), "{rules}");
+            assert_eq!(status(&client, "/broken").await, Some(500), "{rules}");
+        }
+        assert_eq!(status(&client, "/moved").await, Some(200), "{rules}");
+        assert_eq!(status(&client, "/broken").await, None, "{rules}");
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_was_built_elsewhere_keeps_its_extensions() {
+    let request = Request::post(format!("{}/flaky", site().await.0));
+    let request = request.extension(seawall::http::Idempotent).body("").unwrap();
+    assert_eq!(client().execute(request.try_into().unwrap()).await.unwrap().status(), 200);
 }

@@ -168,3 +168,56 @@ fn a_route_that_cannot_match_is_an_error() {
         assert!(error.to_string().contains(expected), "{error}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_request_meets_all_of_its_routes_however_many_sets_of_them_there_are() {
+    // Route `n` wants an `x` in segment `n`. All paths are on the last, which is the most precise.
+    let route = |n| (0..4).map(move |at| if at == n { "/x".into() } else { format!("/{{p{at}}}") });
+    let names: Vec<_> = (0..4).map(|n| format!("/{{a}}{}", String::from_iter(route(n)))).collect();
+    let rules = names.iter().map(|name| format!("server.it.route.'{name}'.bulkhead = true\n"));
+    let wall = wall(&(String::from_iter(rules) + "server.it.route.'/a/*'.bulkhead = true"));
+    let app = app(&wall);
+    for set in (0..16).chain(0..16) {
+        let path = String::from_iter((0..4).map(|n| if set >> n & 1 == 1 { "/x" } else { "/y" }));
+        assert_eq!(ask(&app, [&format!("GET /a{path}")]).await, [200]);
+    }
+    let admitted = |name: &str| {
+        wall.registry().server(&format!("it {name}")).snapshot().count("bulkhead", Event::Admitted)
+    };
+    assert_eq!(Vec::from_iter(names.iter().map(|name| admitted(name))), [16; 4]);
+    assert_eq!(admitted("/a/*"), 32);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_programs_key_function_follows_the_rules_and_ends_with_its_layer() {
+    let rules = |path| {
+        format!("server.it.route.'{path}'.rate_limit = {{ rate = '1/h', key = 'custom:who' }}")
+    };
+    let (wall, captured) = (wall(&rules("/a")), std::sync::Arc::new(()));
+    let held = captured.clone();
+    let layer = wall.server("it").key("who", move |head| {
+        let _held = &held;
+        head.uri.query().map(String::from)
+    });
+    let app = Router::new().fallback(async || ()).layer(layer);
+    assert_eq!(
+        ask(&app, ["GET /a?1", "GET /a?2", "GET /a?1", "GET /b?1"]).await,
+        [200, 200, 429, 200]
+    );
+    wall.update(Rules::from_toml(&rules("/b")).unwrap()).unwrap();
+    assert_eq!(
+        ask(&app, ["GET /a?1", "GET /b?1", "GET /b?2", "GET /b?1"]).await,
+        [200, 200, 200, 429]
+    );
+    assert_eq!(ask(&app, ["GET /a"; 100]).await, [200; 100]);
+    drop(app);
+    assert_eq!(std::sync::Arc::strong_count(&captured), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_probe_is_known_by_any_kind_of_pattern() {
+    for pattern in ["/up", "/u*", "/*", "*", "/{any}"] {
+        let rules = format!("[server.it]\npriority.probes = '{pattern}'\nrate_limit.rate = '1/h'");
+        assert_eq!(ask(&app(&wall(&rules)), ["GET /up"; 3]).await, [200; 3], "{pattern}");
+    }
+}

@@ -138,3 +138,22 @@ async fn a_duplicates_409_does_not_win_and_a_plain_put_is_not_sent_twice() {
     service.call(request("PUT", &[], Body::empty())).await.unwrap();
     assert_eq!(log.calls(), 4);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hedges_pushback_delays_the_retry_of_a_call_that_fails_in_its_trailers() {
+    let rules = "hedge = { delay = '10ms', budget = '100%' }\nidempotent = '/*'";
+    let (mut service, log, _) = client(rules, |number, _| async move {
+        sleep(ms(if number == 2 { 50 } else { 0 })).await;
+        let pushback = [GRPC, ("grpc-status", "14"), ("grpc-retry-pushback-ms", "900")];
+        match number {
+            2 => reply(200, &[GRPC], body([Wait(ms(5)), Trailer("grpc-status", "14")])),
+            3 => reply(200, &pushback, Body::empty()),
+            _ => status(200),
+        }
+    });
+    service.call(plain_get()).await.unwrap();
+    let began = tokio::time::Instant::now();
+    service.call(plain_get()).await.unwrap();
+    assert_eq!(log.calls(), 4);
+    assert!(began.elapsed() >= ms(910), "{:?}", began.elapsed());
+}

@@ -24,9 +24,9 @@ use std::time::Duration;
 
 use pin_project_lite::pin_project;
 
-use crate::Priority;
 use crate::request_scope::RequestScope;
 use crate::time::Tick;
+use crate::{Priority, local};
 
 thread_local! {
     static CURRENT: Cell<CallContext> = const { Cell::new(CallContext::NONE) };
@@ -95,13 +95,13 @@ impl CallContext {
     /// The context of the code that is running.
     #[inline]
     pub fn current() -> CallContext {
-        CURRENT.get()
+        local::get(&CURRENT)
     }
 
     /// Makes this the current context until the guard is dropped. Never hold that across an await.
     #[inline]
     pub fn enter(self) -> Entered {
-        Entered { previous: CURRENT.replace(self), not_send: PhantomData }
+        Entered { previous: local::replace(&CURRENT, self), not_send: PhantomData }
     }
 
     /// Runs `future` in this context.
@@ -147,6 +147,7 @@ pub fn within<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture
 }
 
 /// The priority of the request that is being handled.
+#[inline]
 pub fn priority() -> Priority {
     CallContext::current().priority
 }
@@ -179,7 +180,7 @@ pub struct Entered {
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        CURRENT.set(self.previous);
+        local::replace(&CURRENT, self.previous);
     }
 }
 

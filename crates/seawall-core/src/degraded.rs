@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 
-use crate::{report, request_scope};
+use crate::{local, report, request_scope};
 
 /// How an answer falls short of the real one. Worse is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,14 +50,33 @@ pub fn note(how: Degraded) {
 /// Runs `work`, such as one poll, and adds what it notes to `seen`. Outer watchers see it too.
 #[inline(always)]
 pub fn watch<T>(seen: &mut Option<Degraded>, work: impl FnOnce() -> T) -> T {
-    let before = NOTED.take();
+    let watch = Watch::begin();
     let output = work();
-    let noted = NOTED.replace(before).max(request_scope::degraded_elsewhere());
-    if noted.is_some() {
-        *seen = noted.max(*seen);
-        NOTED.set(noted.max(before));
-    }
+    watch.end(seen);
     output
+}
+
+/// [`watch`] in two steps, which spares a large output its move out of a closure.
+#[derive(Debug)]
+#[must_use]
+#[doc(hidden)]
+pub struct Watch(Option<Degraded>);
+
+impl Watch {
+    #[inline(always)]
+    pub fn begin() -> Watch {
+        Watch(local::replace(&NOTED, None))
+    }
+
+    #[inline(always)]
+    pub fn end(self, seen: &mut Option<Degraded>) {
+        let Watch(before) = self;
+        let noted = local::replace(&NOTED, before).max(request_scope::degraded_elsewhere());
+        if noted.is_some() {
+            *seen = noted.max(*seen);
+            local::replace(&NOTED, noted.max(before));
+        }
+    }
 }
 
 /// Awaits `future`, and gives what it noted beside its output.

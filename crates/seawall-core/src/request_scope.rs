@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Degraded, degraded};
+use crate::{Degraded, degraded, local};
 
 type Values = Arc<Mutex<Contents>>;
 
@@ -37,10 +37,10 @@ pub struct RequestScope(Option<Values>);
 impl RequestScope {
     /// The scope of the running code, for another task to enter.
     pub(crate) fn current() -> Option<RequestScope> {
-        if STATE.get() == State::Outside {
+        if local::get(&STATE) == State::Outside {
             return None;
         }
-        let fresh = STATE.replace(State::Used) == State::Unused;
+        let fresh = local::replace(&STATE, State::Used) == State::Unused;
         VALUES.with_borrow_mut(|values| {
             if fresh {
                 *values = Some(Values::default());
@@ -63,26 +63,39 @@ impl RequestScope {
     /// Runs `work`, such as one poll, in this scope.
     #[inline(always)]
     pub fn run<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let state = if self.0.is_some() { State::Used } else { State::Unused };
-        let outer = STATE.replace(state);
-        let swaps = state == State::Used || outer == State::Used;
-        let outer_values = if swaps { VALUES.replace(self.0.take()) } else { None };
-        let _leave = Leave { scope: self, outer, outer_values };
+        let _entered = self.enter();
         work()
+    }
+
+    /// Stays in this scope until the result is dropped. Never hold that across an await.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn enter(&mut self) -> impl Drop {
+        let state = if self.0.is_some() { State::Used } else { State::Unused };
+        let outer = local::replace(&STATE, state);
+        if state == State::Used || outer == State::Used {
+            self.trade();
+        }
+        Leave { scope: self, outer }
+    }
+
+    /// While the scope is entered, it keeps the values of the one around it.
+    #[cold]
+    fn trade(&mut self) {
+        self.0 = VALUES.replace(self.0.take());
     }
 }
 
 struct Leave<'a> {
     scope: &'a mut RequestScope,
     outer: State,
-    outer_values: Option<Values>,
 }
 
 impl Drop for Leave<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if STATE.replace(self.outer) == State::Used || self.outer == State::Used {
-            self.scope.0 = VALUES.replace(self.outer_values.take());
+        if local::replace(&STATE, self.outer) == State::Used || self.outer == State::Used {
+            self.scope.trade();
         }
     }
 }
@@ -111,6 +124,10 @@ pub fn local<O, T: Any + Send + Sync>(
 /// What the tasks that inherit from the current request have noted.
 #[inline(always)]
 pub(crate) fn degraded_elsewhere() -> Option<Degraded> {
-    let look = || VALUES.with_borrow(|values| values.as_ref()?.lock().degraded_elsewhere);
-    if STATE.get() == State::Used { look() } else { None }
+    #[cold]
+    fn look() -> Option<Degraded> {
+        VALUES.with_borrow(|values| values.as_ref()?.lock().degraded_elsewhere)
+    }
+
+    if local::get(&STATE) == State::Used { look() } else { None }
 }

@@ -42,7 +42,7 @@ macro_rules! shareable {
                     static CACHE: ::std::mem::ManuallyDrop<$crate::shared::Cache<$state>> =
                         const { ::std::mem::ManuallyDrop::new($crate::shared::Cache::empty()) };
                 }
-                CACHE.with(|cache| visit(cache))
+                $crate::local::with(&CACHE, |cache| visit(cache))
             }
 
             fn will_sweep() -> bool {

@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use crate::local::with;
 use crate::time::Tick;
 
 struct Notes {
@@ -48,7 +49,7 @@ impl Turn {
     /// Clears the notes.
     #[inline]
     pub fn begin() -> Turn {
-        NOTES.with(|notes| {
+        with(&NOTES, |notes| {
             notes.reading.set(Tick::ZERO);
             notes.wake_by.set(Tick::NEVER);
             notes.upload.set(Tick::ZERO);
@@ -64,7 +65,7 @@ impl Turn {
     /// Some moment of this turn: an inner layer's reading of the clock, or else a new one.
     #[inline]
     pub fn time(&self) -> Tick {
-        NOTES.with(|notes| {
+        with(&NOTES, |notes| {
             if notes.reading.get() == Tick::ZERO {
                 notes.reading.set(Tick::now());
             }
@@ -77,7 +78,7 @@ impl Turn {
     #[inline]
     pub fn start(&self, known: Tick) -> Tick {
         if known != Tick::ZERO {
-            NOTES.with(|notes| notes.reading.set(known));
+            with(&NOTES, |notes| notes.reading.set(known));
         }
         self.time()
     }
@@ -100,77 +101,77 @@ impl Turn {
     /// Whether the call is held in one of our own queues.
     #[inline]
     pub fn queued(&self) -> bool {
-        NOTES.with(|notes| notes.queued.get())
+        with(&NOTES, |notes| notes.queued.get())
     }
 
     /// Whether the call is held until the service is less busy.
     #[inline]
     pub fn deferred(&self) -> bool {
-        NOTES.with(|notes| notes.deferred.get())
+        with(&NOTES, |notes| notes.deferred.get())
     }
 
     /// Whether an earlier attempt may have reached the dependency.
     #[inline]
     pub fn sent_before(&self) -> bool {
-        NOTES.with(|notes| notes.sent_before.get())
+        with(&NOTES, |notes| notes.sent_before.get())
     }
 
     /// Whether the call waits for a service to be ready. That time is the dependency's.
     pub fn unready(&self) -> bool {
-        NOTES.with(|notes| notes.unready.get())
+        with(&NOTES, |notes| notes.unready.get())
     }
 
     /// What is left of a wait that the dependency asked for in an answer that was not passed on.
     pub fn retry_after(&self) -> Option<Duration> {
         let not_before =
-            NOTES.with(|notes| notes.must_wait.get().then(|| notes.not_before.get()))?;
+            with(&NOTES, |notes| notes.must_wait.get().then(|| notes.not_before.get()))?;
         Some(not_before.since(Tick::now())).filter(|left| !left.is_zero())
     }
 
     /// Until when the request's upload accounts for the wait. [`Tick::ZERO`] if it does not.
     #[inline]
     pub fn upload(&self) -> Tick {
-        NOTES.with(|notes| notes.upload.get())
+        with(&NOTES, |notes| notes.upload.get())
     }
 
     /// When an inner layer's timer wakes this task at the latest.
     #[inline]
     pub fn wake_by(&self) -> Tick {
-        NOTES.with(|notes| notes.wake_by.get())
+        with(&NOTES, |notes| notes.wake_by.get())
     }
 }
 
 /// Notes that the call is held in one of our own queues.
 #[inline]
 pub fn note_queued() {
-    NOTES.with(|notes| notes.queued.set(true));
+    with(&NOTES, |notes| notes.queued.set(true));
 }
 
 /// Notes that the call is held until the service is less busy.
 #[inline]
 pub fn note_deferred() {
-    NOTES.with(|notes| notes.deferred.set(true));
+    with(&NOTES, |notes| notes.deferred.set(true));
 }
 
 /// Notes that the call is with the dependency. Any queue noted so far is a nested call's.
 #[inline]
 pub fn note_dispatched() {
-    NOTES.with(|notes| notes.queued.set(false));
+    with(&NOTES, |notes| notes.queued.set(false));
 }
 
 /// Notes that an earlier attempt may have reached the dependency.
 #[inline]
 pub fn note_sent_before() {
-    NOTES.with(|notes| notes.sent_before.set(true));
+    with(&NOTES, |notes| notes.sent_before.set(true));
 }
 
 pub(crate) fn note_unready() {
-    NOTES.with(|notes| notes.unready.set(true));
+    with(&NOTES, |notes| notes.unready.set(true));
 }
 
 /// Notes that an answer which is not passed on asked for no retry before `moment`.
 pub fn note_not_before(moment: Tick) {
-    NOTES.with(|notes| {
+    with(&NOTES, |notes| {
         notes.must_wait.set(true);
         notes.not_before.set(moment);
     });
@@ -179,24 +180,24 @@ pub fn note_not_before(moment: Tick) {
 /// Notes that the request's upload accounts for the wait until `until`.
 #[inline]
 pub fn note_upload(until: Tick) {
-    NOTES.with(|notes| notes.upload.set(until));
+    with(&NOTES, |notes| notes.upload.set(until));
 }
 
 #[inline]
 pub(crate) fn note_wake(at: Tick) {
-    NOTES.with(|notes| notes.wake_by.set(at));
+    with(&NOTES, |notes| notes.wake_by.set(at));
 }
 
 /// Offers a reading of the clock, made in `call`, to the layers that are called next.
 #[inline]
 pub fn offer_call_time(now: Tick) {
-    NOTES.with(|notes| notes.called_at.set(now));
+    with(&NOTES, |notes| notes.called_at.set(now));
 }
 
 /// Takes the reading that an outer layer made in this same `call`. [`Tick::ZERO`] if none did.
 #[inline]
 pub fn take_call_time() -> Tick {
-    NOTES.with(|notes| notes.called_at.replace(Tick::ZERO))
+    with(&NOTES, |notes| notes.called_at.replace(Tick::ZERO))
 }
 
 /// Withdraws any offered reading on drop, so that it never outlives the `call` it was made in.

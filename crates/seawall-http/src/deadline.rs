@@ -10,7 +10,10 @@ use seawall_core::protocol::Deadlines;
 
 use crate::{Http, grpc};
 
-const TIMEOUT_MS: HeaderName = HeaderName::from_static("x-request-timeout-ms");
+pub(crate) const GRPC: &str = "grpc-timeout";
+pub(crate) const MILLIS: &str = "x-request-timeout-ms";
+pub(crate) const ENVOY: &str = "x-envoy-expected-rq-timeout-ms";
+const TIMEOUT_MS: HeaderName = HeaderName::from_static(MILLIS);
 /// The most that `grpc-timeout`'s eight digits can hold.
 const LARGEST_GRPC_VALUE: u128 = 99_999_999;
 const LARGEST_MARGIN: Duration = Duration::from_millis(10);
@@ -48,10 +51,10 @@ fn announced(headers: &HeaderMap) -> Option<Duration> {
     let read = |(name, value): (&HeaderName, &HeaderValue)| {
         let millis = || digits(value.as_bytes().trim_ascii()).map(Duration::from_millis);
         match name.as_str() {
-            "grpc-timeout" => grpc_timeout(value.as_bytes().trim_ascii()),
-            "x-request-timeout-ms" => millis(),
+            GRPC => grpc_timeout(value.as_bytes().trim_ascii()),
+            MILLIS => millis(),
             // To Envoy, zero means no timeout.
-            "x-envoy-expected-rq-timeout-ms" => millis().filter(|limit| !limit.is_zero()),
+            ENVOY => millis().filter(|limit| !limit.is_zero()),
             _ => None,
         }
     };

@@ -5,8 +5,9 @@ use std::task::{Context, Poll};
 
 use http::Response;
 use pin_project_lite::pin_project;
+use seawall_core::Degraded;
+use seawall_core::degraded::Watch;
 use seawall_core::request_scope::RequestScope;
-use seawall_core::{Degraded, degraded};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -65,7 +66,10 @@ impl<F> ResponseFuture<F> {
     #[doc(hidden)]
     pub fn start(call: impl FnOnce() -> F) -> Self {
         let (mut scope, mut seen) = (RequestScope::default(), None);
-        let future = scope.run(|| degraded::watch(&mut seen, call));
+        let (entered, watch) = (scope.enter(), Watch::begin());
+        let future = call();
+        watch.end(&mut seen);
+        drop(entered);
         ResponseFuture { future, scope, seen }
     }
 }
@@ -87,7 +91,9 @@ impl<F: Future<Output = Result<Response<B>, E>>, B, E> Future for ResponseFuture
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        let mut poll = this.scope.run(|| degraded::watch(this.seen, || this.future.poll(cx)));
+        let (_entered, watch) = (this.scope.enter(), Watch::begin());
+        let mut poll = this.future.poll(cx);
+        watch.end(this.seen);
         if let (Some(how), Poll::Ready(Ok(response))) = (*this.seen, &mut poll) {
             crate::degraded::mark(response, how);
         }

@@ -29,10 +29,12 @@ mod client_ip;
 mod deadline;
 mod degraded;
 mod error;
+mod glance;
 pub mod grpc;
 mod health;
 pub mod inbound;
 mod keys;
+mod packed;
 mod pages;
 mod priority;
 pub mod probes;
@@ -51,6 +53,8 @@ pub use client_ip::{ClientIp, ForwardedHeader};
 pub use deadline::Total;
 pub use degraded::note_degraded;
 pub use error::Error;
+#[doc(hidden)]
+pub use glance::Glance;
 #[cfg(feature = "tonic")]
 pub use health::GrpcHealth;
 pub use health::HealthEndpoints;

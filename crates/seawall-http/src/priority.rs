@@ -14,9 +14,10 @@ use seawall_core::{
     shareable,
 };
 
-use crate::ClientIp;
+use crate::{ClientIp, Glance};
 
-pub(crate) static HEADER: HeaderName = HeaderName::from_static("x-request-priority");
+pub(crate) const NAME: &str = "x-request-priority";
+pub(crate) static HEADER: HeaderName = HeaderName::from_static(NAME);
 const PROBES: [&str; 5] = ["/livez", "/readyz", "/healthz", "/health", "/grpc.health.v1.Health/*"];
 const BOT_AGENTS: [&str; 5] = ["bot/", "bot;", "crawl", "spider", "slurp"];
 
@@ -97,13 +98,34 @@ struct State {
     trusted: NetworkSet,
     /// Whether anything but a probe can have a priority.
     has_rules: bool,
+    /// The [`initial`]s that a probe's path can have.
+    probe_initials: u64,
+}
+
+/// One bit for the letter after the slash. Letters may share it.
+#[inline(always)]
+fn initial(path: &str) -> u64 {
+    1 << (path.as_bytes().get(1).unwrap_or(&0) % 64)
 }
 
 impl State {
     fn new(rules: PrioritySettings) -> Result<State, SettingError> {
         rules.validate()?;
-        let has_rules = rules != PrioritySettings::default().probes(rules.probes.clone());
-        Ok(State { trusted: rules.trusted_peers.iter().copied().collect(), has_rules, rules })
+        let initials = rules.probes.iter().map(PathPattern::as_str).map(|probe| {
+            let is_open = probe.bytes().take(2).any(|it| matches!(it, b'*' | b'{'));
+            if is_open { u64::MAX } else { initial(probe) }
+        });
+        Ok(State {
+            has_rules: rules != PrioritySettings::default().probes(rules.probes.clone()),
+            trusted: rules.trusted_peers.iter().copied().collect(),
+            probe_initials: initials.fold(0, |all, one| all | one),
+            rules,
+        })
+    }
+
+    #[inline(always)]
+    fn may_be_probe(&self, path: &str) -> bool {
+        self.probe_initials & initial(path) != 0
     }
 }
 
@@ -170,20 +192,30 @@ impl Priorities {
     ) -> Priorities {
         Priorities { function: Some(Arc::new(function)), ..self }
     }
-}
 
-impl<B> Prioritize<Request<B>> for Priorities {
-    #[inline]
-    fn priority(&self, request: &mut Request<B>) -> Option<Priority> {
-        let is_claimed = crate::seldom::get(request.headers(), &HEADER).is_some();
-        let claim = is_claimed.then(|| request.headers_mut().remove(&HEADER)).flatten();
+    /// As [`Prioritize::priority`], for a `request` that has had its `glance`.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn after<B>(&self, glance: Glance, request: &mut Request<B>) -> Option<Priority> {
         let state = self.settings.0.load();
+        let is_plain = !state.has_rules && self.function.is_none() && !glance.claims_priority;
+        if is_plain && !state.may_be_probe(request.uri().path()) {
+            return None;
+        }
+        self.choose(&state, glance, request)
+    }
+
+    #[inline(never)]
+    fn choose<B>(
+        &self,
+        state: &State,
+        glance: Glance,
+        request: &mut Request<B>,
+    ) -> Option<Priority> {
+        let claim = glance.claims_priority.then(|| request.headers_mut().remove(&HEADER)).flatten();
         let (settings, path) = (&state.rules, request.uri().path());
         if settings.probes.iter().any(|probe| probe.matches(path)) && !may_climb(path) {
             return Some(Priority::Probe);
-        }
-        if !state.has_rules && self.function.is_none() {
-            return None;
         }
         let claimed = || {
             let (claim, peer) = (claim?, ClientIp::peer(request.extensions())?);
@@ -194,6 +226,13 @@ impl<B> Prioritize<Request<B>> for Priorities {
             .or_else(claimed)
             .or_else(|| settings.as_bot(request.headers()))
             .or_else(|| settings.by_path(path))
+    }
+}
+
+impl<B> Prioritize<Request<B>> for Priorities {
+    #[inline]
+    fn priority(&self, request: &mut Request<B>) -> Option<Priority> {
+        self.after(Glance::at(request.headers()), request)
     }
 }
 

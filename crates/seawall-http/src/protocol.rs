@@ -14,6 +14,7 @@ use seawall_core::{BoxError, Degraded, PathPattern, Rejection, Verdict};
 
 use crate::body::Followed;
 use crate::classify::{Answer, classify_error};
+use crate::grpc;
 
 static IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 
@@ -122,17 +123,36 @@ impl Http {
         Http { repeats_all: all, ..self }
     }
 
+    /// A clone whose own clones count their references apart from this one's.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn apart(&self) -> Http {
+        Http { choices: self.choices.as_deref().cloned().map(Arc::new), ..*self }
+    }
+
     fn choices(&mut self) -> &mut Choices {
         Arc::make_mut(self.choices.get_or_insert_default())
     }
 
     #[inline(always)]
     pub(crate) fn judge(&self, status: StatusCode, headers: &HeaderMap) -> Verdict {
-        let answer = Answer { status, headers };
+        let is_plain = self.choices.is_none() && !self.reads_quotas;
+        if is_plain && status == StatusCode::OK && !grpc::has_code(headers) {
+            return Verdict::success();
+        }
+        self.judge_closely(Answer { status, headers })
+    }
+
+    #[inline(never)]
+    fn judge_closely(&self, answer: Answer<'_>) -> Verdict {
         let chosen = self.choices.as_ref().and_then(|choices| choices.answers.as_ref()?(answer));
         let verdict = chosen.unwrap_or_else(|| answer.verdict());
         let is_unsaid = self.reads_quotas && verdict.quota_reset.is_none();
-        if is_unsaid { verdict.quota_spent(crate::quota::spent_for(headers)) } else { verdict }
+        if is_unsaid {
+            verdict.quota_spent(crate::quota::spent_for(answer.headers))
+        } else {
+            verdict
+        }
     }
 
     pub(crate) fn judge_error(&self, error: &(dyn Error + 'static)) -> Verdict {

@@ -9,6 +9,7 @@ use seawall_core::protocol::Replay;
 use seawall_core::{BoxError, Verdict};
 
 use crate::body::{Peeked, Recording, RequestBody};
+use crate::packed::PackedHeaders;
 use crate::{Http, grpc};
 
 /// A request's head, and its body or a recording of it.
@@ -16,7 +17,7 @@ pub struct KeptRequest<B: RequestBody> {
     method: Method,
     uri: Uri,
     version: Version,
-    headers: HeaderMap,
+    headers: PackedHeaders,
     extensions: Extensions,
     body: KeptBody<B>,
 }
@@ -57,7 +58,7 @@ where
             method: request.method().clone(),
             uri: request.uri().clone(),
             version: request.version(),
-            headers: request.headers().clone(),
+            headers: PackedHeaders::of(request.headers()),
             extensions: request.extensions().clone(),
             body,
         }))
@@ -85,6 +86,8 @@ where
     }
 
     fn again(&self, kept: &mut Self::Kept, previous: u32) -> Option<Request<B>> {
+        // First, as replaying a body takes it from the earlier attempt.
+        let headers = kept.headers.unpack()?;
         let body = match &mut kept.body {
             KeptBody::Copy(body) => body.try_clone(),
             KeptBody::Stream(recording) => recording.replay(),
@@ -93,7 +96,7 @@ where
         *request.method_mut() = kept.method.clone();
         *request.uri_mut() = kept.uri.clone();
         *request.version_mut() = kept.version;
-        *request.headers_mut() = kept.headers.clone();
+        *request.headers_mut() = headers;
         *request.extensions_mut() = kept.extensions.clone();
         count_attempts(request.headers_mut(), previous);
         Some(request)

@@ -26,8 +26,8 @@ struct Pause<Req, Res> {
 }
 
 enum Holding<Req, Res> {
-    /// Looking ahead in a response.
-    Response(Res),
+    /// Looking ahead in a response. An answer that a hedge got may have asked for a wait.
+    Response(Res, Option<Tick>),
     /// Backing off.
     Request(Req),
 }
@@ -46,7 +46,8 @@ pin_project! {
         #[pin]
         call: Dispatch<S, Req, F>,
         // What another attempt needs.
-        spare: Option<(S, Kept)>,
+        service: Option<S>,
+        kept: Option<Kept>,
         pause: Option<Box<Pause<Req, Res>>>,
         tries: Tries,
         layer: RetryLayer<P>,
@@ -56,12 +57,13 @@ pin_project! {
 impl<S, Req, F, P, Kept, Res> ResponseFuture<S, Req, F, P, Kept, Res> {
     #[inline(always)]
     pub(crate) fn new(
-        spare: Option<(S, Kept)>,
+        kept: Option<Kept>,
         tries: Tries,
         layer: RetryLayer<P>,
-        start: impl FnOnce() -> Dispatch<S, Req, F>,
+        start: impl FnOnce() -> (Dispatch<S, Req, F>, Option<S>),
     ) -> Self {
-        ResponseFuture { spare, pause: None, tries, layer, call: start() }
+        let (call, service) = start();
+        ResponseFuture { service, kept, pause: None, tries, layer, call }
     }
 }
 
@@ -78,7 +80,7 @@ where
     fn poll_attempt(&mut self, cx: &mut Context<'_>) -> Poll<Step<P::Peeked>> {
         let turn = Turn::begin();
         let Poll::Ready(result) = self.call.as_mut().poll(cx) else {
-            if self.tries.began == Tick::ZERO && self.spare.is_some() {
+            if self.tries.began == Tick::ZERO && self.kept.is_some() {
                 self.tries.began = turn.time();
             }
             if self.tries.sent {
@@ -99,8 +101,9 @@ where
         Poll::Ready(match protocol.poll_verdict(&mut response, cx) {
             Poll::Ready(verdict) => self.after_response(response, verdict, &turn),
             Poll::Pending => {
-                let until = Tick::now() + LONGEST_LOOK_AHEAD;
-                *self.pause = Pause::until(until, Holding::Response(response));
+                let now = Tick::now();
+                let held = Holding::Response(response, turn.retry_after().map(|wait| now + wait));
+                *self.pause = Pause::until(now + LONGEST_LOOK_AHEAD, held);
                 None
             }
         })
@@ -110,16 +113,18 @@ where
     fn poll_pause(&mut self, cx: &mut Context<'_>) -> Poll<Step<P::Peeked>> {
         let Some(pause) = self.pause else { return Poll::Ready(None) };
         let mut verdict = Poll::Pending;
-        if let Holding::Response(response) = &mut pause.holding {
+        if let Holding::Response(response, _) = &mut pause.holding {
             verdict = self.layer.protocol.poll_verdict(response, cx);
         }
         let verdict =
             ready!(pause.timer.limit(verdict, pause.until, cx)).unwrap_or(Verdict::success());
-        match (self.pause.take().map(|pause| pause.holding), &mut *self.spare) {
-            (Some(Holding::Response(response)), _) => {
-                return Poll::Ready(self.after_response(response, verdict, &Turn::begin()));
+        match (self.pause.take().map(|pause| pause.holding), &mut *self.service) {
+            (Some(Holding::Response(response, not_before)), _) => {
+                let turn = Turn::begin();
+                not_before.into_iter().for_each(turn::note_not_before);
+                return Poll::Ready(self.after_response(response, verdict, &turn));
             }
-            (Some(Holding::Request(request)), Some((service, _))) => {
+            (Some(Holding::Request(request)), Some(service)) => {
                 self.layer.retry.0.meter.count(Event::Retried);
                 report::note(|report| report.attempts += 1);
                 self.call.set(Dispatch::start(service, request));
@@ -170,7 +175,7 @@ where
 
     fn prepare_retry(&mut self, verdict: &Verdict) -> Option<(Tick, Req)> {
         let RetryLayer { retry, protocol } = &*self.layer;
-        let (_, kept) = self.spare.as_mut()?;
+        let kept = self.kept.as_mut()?;
         let now = Tick::now();
         if self.tries.began == Tick::ZERO {
             self.tries.began = now;

@@ -67,6 +67,7 @@ impl Retry {
     }
 
     /// The layer, for services that speak `protocol`.
+    #[inline]
     pub fn layer<P>(&self, protocol: P) -> RetryLayer<P> {
         RetryLayer { retry: self.clone(), protocol }
     }

@@ -59,19 +59,49 @@ where
 
     #[inline(always)]
     fn call(&mut self, mut request: Req) -> Self::Future {
-        let RetryLayer { retry, protocol } = &self.layer;
-        let kept = (retry.0.attempts() > 1).then(|| protocol.keep(&mut request, retry.0.replay()));
-        let spare = kept.flatten().map(|kept| (self.inner.clone(), kept));
+        let (kept, tries) = self.layer.prepare::<_, S::Response>(&mut request);
+        let service = kept.is_some().then(|| self.inner.clone());
+        ResponseFuture::new(kept, tries, self.layer.clone(), || {
+            (Dispatch::start(&mut self.inner, request), service)
+        })
+    }
+}
+
+impl<P> RetryLayer<P> {
+    /// One call to an `inner` that was made for it, which spares the clone for later attempts.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn call_once<S, Req>(
+        self,
+        mut inner: S,
+        mut request: Req,
+    ) -> <RetryService<P, S> as Service<Req>>::Future
+    where
+        P: Replay<Req, S::Response>,
+        S: Service<Req, Error: Into<BoxError>> + Clone,
+    {
+        let (kept, tries) = self.prepare::<_, S::Response>(&mut request);
+        ResponseFuture::new(kept, tries, self, || {
+            (Dispatch::start(&mut inner, request), Some(inner))
+        })
+    }
+
+    #[inline(always)]
+    fn prepare<Req, Res>(&self, request: &mut Req) -> (Option<P::Kept>, Tries)
+    where
+        P: Replay<Req, Res>,
+    {
+        let RetryLayer { retry, protocol } = self;
+        let kept =
+            (retry.0.attempts() > 1).then(|| protocol.keep(request, retry.0.replay())).flatten();
         let tries = Tries {
             made: 1,
-            idempotent: spare.is_some() && protocol.is_idempotent(&request),
+            idempotent: kept.is_some() && protocol.is_idempotent(request),
             sent: false,
             began: Tick::ZERO,
             deadline: CallContext::current().expiry.at,
         };
         report::note(|report| report.attempts += 1);
-        ResponseFuture::new(spare, tries, self.layer.clone(), || {
-            Dispatch::start(&mut self.inner, request)
-        })
+        (kept, tries)
     }
 }

@@ -93,26 +93,28 @@ impl ShedPermit {
         permit
     }
 
-    /// A quick error tells nothing of load. Nor does a call that was given up sooner than a good
-    /// answer would have come, or after our own queue had used up its caller's patience.
     #[inline]
     fn record(&self, is_served: bool, is_lost: bool) {
         if self.began == Tick::NEVER {
             return;
         }
         let now = Tick::now();
-        let latency = now.since(self.began);
-        let baselines = || latency.as_secs_f64() / self.state.baseline.get();
-        let ending = match () {
-            () if is_served => Ending::Served,
-            () if !is_lost && baselines().is_finite() && baselines() > 0.25 => Ending::Served,
-            () if is_lost && baselines() > 1.0 && self.began.since(self.arrived) < latency / 4 => {
-                Ending::Lost
-            }
-            () => Ending::Uninformative,
-        };
-        self.state.traffic.finished(ending, latency);
+        let ending = if is_served { Ending::Served } else { self.unserved(is_lost, now) };
+        self.state.traffic.finished(ending, now.0.saturating_sub(self.began.0));
         State::step_if_due(&self.state, now);
+    }
+
+    /// A quick error tells nothing of load. Nor does a call that was given up sooner than a good
+    /// answer would have come, or after our own queue had used up its caller's patience.
+    #[cold]
+    fn unserved(&self, is_lost: bool, now: Tick) -> Ending {
+        let latency = now.since(self.began);
+        let baselines = latency.as_secs_f64() / self.state.baseline.get();
+        match is_lost {
+            false if baselines.is_finite() && baselines > 0.25 => Ending::Served,
+            true if baselines > 1.0 && self.began.since(self.arrived) < latency / 4 => Ending::Lost,
+            _ => Ending::Uninformative,
+        }
     }
 
     #[inline]

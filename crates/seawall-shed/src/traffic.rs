@@ -2,13 +2,12 @@
 
 use std::ops::Sub;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use seawall_core::meter::bump;
 use thread_local::ThreadLocal;
 
 /// Keeps a window's sum of squares inside 64 bits.
-const LONGEST_SAMPLE: Duration = Duration::from_secs(100);
+const LONGEST_SAMPLE_MICROS: u64 = 100_000_000;
 
 #[derive(Clone, Copy)]
 enum Count {
@@ -75,11 +74,11 @@ impl Traffic {
     }
 
     #[inline]
-    pub(crate) fn finished(&self, ending: Ending, latency: Duration) {
+    pub(crate) fn finished(&self, ending: Ending, nanos: u64) {
         let own = self.0.get_or_default();
         own.add(Count::Finished, 1);
         if ending != Ending::Uninformative {
-            let micros = latency.min(LONGEST_SAMPLE).as_micros() as u64;
+            let micros = (nanos / 1000).min(LONGEST_SAMPLE_MICROS);
             own.add(Count::Samples, 1);
             if ending == Ending::Lost {
                 own.add(Count::Lost, 1);

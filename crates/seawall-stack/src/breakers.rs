@@ -38,6 +38,12 @@ impl BreakerSlots {
         self.single.get()
     }
 
+    #[cfg(feature = "reqwest")]
+    #[inline]
+    pub(crate) fn are_keyed(&self) -> bool {
+        self.keyed.get().is_some()
+    }
+
     #[inline]
     pub(crate) fn with_keys<K>(&self, keys: K) -> Breakers<K> {
         match (self.single.get(), self.keyed.get()) {

@@ -17,7 +17,8 @@ type Function = dyn Fn(Cause<'_>) -> Making + Send + Sync;
 /// Its type is erased, so that having one does not change the stack's.
 #[derive(Clone, Default)]
 pub struct StandIn {
-    function: Option<Arc<Function>>,
+    /// The outer `Arc` is the one that calls clone. See [`apart`](Self::apart).
+    function: Option<Arc<Arc<Function>>>,
     is_for_reads: bool,
     pages: Option<Arc<Pages>>,
 }
@@ -25,6 +26,11 @@ pub struct StandIn {
 impl StandIn {
     pub(crate) fn new(pages: Option<Arc<Pages>>) -> StandIn {
         StandIn { function: None, is_for_reads: false, pages }
+    }
+
+    /// A clone whose own clones count their references apart from this one's.
+    pub(crate) fn apart(&self) -> StandIn {
+        StandIn { function: self.function.as_deref().cloned().map(Arc::new), ..self.clone() }
     }
 
     #[inline]
@@ -47,7 +53,7 @@ impl StandIn {
             let making = function(cause);
             Box::pin(async move { Ok(making.await?.map(|body| Full::new(body.into()))) })
         };
-        StandIn { function: Some(Arc::new(function)), is_for_reads, ..self }
+        StandIn { function: Some(Arc::new(Arc::new(function))), is_for_reads, ..self }
     }
 }
 

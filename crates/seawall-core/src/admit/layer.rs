@@ -3,7 +3,7 @@ use std::task::{Context, Poll};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::{Admission, BackPressureLayer, Policy, Queued, Reserve, ResponseFuture};
+use super::{Admission, BackPressureLayer, Permit, Policy, Queued, Reserve, ResponseFuture};
 use crate::BoxError;
 use crate::dispatch::Dispatch;
 use crate::protocol::Protocol;
@@ -74,7 +74,7 @@ where
 
     #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
-        call(&self.policy, self.protocol.clone(), &mut self.inner, request)
+        call(|request| self.policy.admit(request), self.protocol.clone(), &mut self.inner, request)
     }
 }
 
@@ -82,20 +82,19 @@ where
 type Admitted<S, Req, G, W, P> =
     ResponseFuture<Dispatch<S, Req, <S as Service<Req>>::Future>, G, Queued<W, S, Req>, P>;
 
-/// What [`AdmitService`] does, for a `policy` that is kept elsewhere.
+/// What [`AdmitService`] does, for a policy that is kept elsewhere and that `admit` asks.
 #[inline(always)]
-pub fn call<A, P, S, Req>(
-    policy: &A,
+pub fn call<G: Permit, W, P, S, Req>(
+    admit: impl FnOnce(&Req) -> Admission<G, W>,
     protocol: P,
     inner: &mut S,
     request: Req,
-) -> Admitted<S, Req, A::Permit, A::Wait, P>
+) -> Admitted<S, Req, G, W, P>
 where
-    A: Policy<Req>,
     S: Service<Req, Error: Into<BoxError>> + Clone,
 {
     let _scope = CallScope;
-    match policy.admit(&request) {
+    match admit(&request) {
         Admission::Go(permit) => {
             ResponseFuture::new(permit, protocol, || Dispatch::start(inner, request))
         }

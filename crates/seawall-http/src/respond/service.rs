@@ -12,6 +12,7 @@ use tower_service::Service;
 
 use super::answer::{PassedUp, answer_again, error_response};
 use super::{RespondLayer, ResponseBody};
+use crate::Glance;
 use crate::grpc::Content;
 
 impl<S> Layer<S> for RespondLayer {
@@ -45,20 +46,18 @@ where
 
     #[inline(always)]
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        self.layer.answer(request, |request| Dispatch::start(&mut self.inner, request))
+        let content = Content::of(request.headers());
+        let call = Dispatch::start(&mut self.inner, request);
+        ResponseFuture { content, layer: self.layer, call }
     }
 }
 
 impl RespondLayer {
-    /// Answers `request` with what `call` makes of it.
+    /// Answers the request that has had this `glance` with what `call` gives.
     #[inline(always)]
     #[doc(hidden)]
-    pub fn answer<B, F>(
-        self,
-        request: Request<B>,
-        call: impl FnOnce(Request<B>) -> F,
-    ) -> ResponseFuture<F> {
-        ResponseFuture { content: Content::of(request.headers()), layer: self, call: call(request) }
+    pub fn answer<F>(self, glance: Glance, call: impl FnOnce() -> F) -> ResponseFuture<F> {
+        ResponseFuture { content: glance.content, layer: self, call: call() }
     }
 }
 

@@ -37,6 +37,17 @@ pub(crate) struct Gates {
 }
 
 impl Gates {
+    /// Whether any stage that is on may look for a key in a request.
+    #[cfg(feature = "reqwest")]
+    #[inline]
+    pub(super) fn have_keys(&self) -> bool {
+        let Gates { marks, breakers, rate_limit, shed, .. } = self;
+        marks.get().is_some()
+            || breakers.are_keyed()
+            || rate_limit.get().is_some()
+            || shed.get().is_some()
+    }
+
     pub(super) fn with_keys<K: Clone>(&self, keys: K) -> Admissions<K>
     where
         Chained<K>: Shareable,

@@ -68,7 +68,7 @@ impl<'a, W, T, E: Clone> Call<'a, W, T, E> {
 
     #[inline]
     fn stack(&self) -> Stack<E> {
-        Stack { stages: self.client.running.stages.load(), protocol: self.protocol.clone() }
+        Stack { stages: self.client.stages(), protocol: self.protocol.clone() }
     }
 
     /// Says which errors of type `X` are ordinary answers, such as "no such row". Those are

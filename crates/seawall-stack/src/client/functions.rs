@@ -3,15 +3,17 @@
 use std::task::{Context, Poll};
 
 use seawall_core::key::NoKeys;
-use seawall_core::protocol::Once;
+use seawall_core::protocol::{Once, Protocol, Replay};
 use seawall_core::shared::Shared;
 use seawall_core::{BoxError, Plain};
+use seawall_timeout::deadline::DeadlineWatch;
 use tower_service::Service;
 
 use super::admissions::Admissions;
 use super::stages::{self, Protocols, Stages};
 use crate::fork::{Forked, Values};
 
+type Attempt<E> = stages::Attempt<Plain<(), E>, Admissions<NoKeys>, Invoke>;
 type Usual<E> = stages::Usual<Plain<(), E>, Admissions<NoKeys>, Invoke>;
 type Full<E> = stages::Full<Plain<(), E>, Admissions<NoKeys>, NoKeys, Invoke>;
 
@@ -24,7 +26,8 @@ pub struct Stack<E> {
 
 impl<W, T, E: Clone> Service<W> for Stack<E>
 where
-    Usual<E>: Service<W, Response = T, Error = BoxError>,
+    Attempt<E>: Service<W, Response = T, Error = BoxError>,
+    Plain<(), E>: Replay<W, T, Peeked = T> + Protocol<T, Followed<DeadlineWatch> = T>,
     Full<E>: Service<W, Response = T, Error = BoxError>,
 {
     type Response = T;
@@ -43,7 +46,7 @@ where
             Protocols { plain: protocol, replay: protocol.clone(), admit: protocol.clone() };
         let admissions = stages.for_functions.clone();
         match stages.is_usual() {
-            true => Forked::usual(|| stages.usual(Invoke, protocols, admissions).call(work)),
+            true => Forked::usual(|| stages.usual(Invoke, protocols, admissions, work)),
             false => {
                 Forked::full(|| stages.full(Invoke, protocols, (admissions, NoKeys)).call(work))
             }

@@ -14,6 +14,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 use seawall_breaker::Breaker;
+use seawall_core::shared::Shared;
+use seawall_core::spread::Spread;
 use seawall_core::{BoxError, PathPattern, Resource, Verdict};
 use seawall_fallback::Cause;
 use seawall_http::{Answer, Http};
@@ -53,7 +55,9 @@ pub(crate) use stages::Stages;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Client {
+pub struct Client(Spread<Handle>);
+
+struct Handle {
     running: Arc<Running<Stages>>,
     protocol: Http,
     idempotent: Vec<PathPattern>,
@@ -62,12 +66,26 @@ pub struct Client {
     _wall: Arc<crate::wall::Inner>,
 }
 
+/// Each thread gets a clone, so what calls clone in their turn is not shared with the original.
+impl Clone for Handle {
+    fn clone(&self) -> Handle {
+        Handle {
+            running: self.running.clone(),
+            protocol: self.protocol.apart(),
+            idempotent: self.idempotent.clone(),
+            stand_in: self.stand_in.apart(),
+            _wall: self._wall.clone(),
+        }
+    }
+}
+
 impl Seawall {
     /// The protection of calls to the dependency called `name`.
     pub fn client(&self, name: &str) -> Client {
         let running = self.running::<Stages>(name);
         let (protocol, idempotent, stand_in) = Default::default();
-        Client { running, protocol, idempotent, stand_in, _wall: self.0.clone() }
+        let _wall = self.0.clone();
+        Client(Spread::new(Handle { running, protocol, idempotent, stand_in, _wall }))
     }
 }
 
@@ -80,9 +98,11 @@ impl Client {
 
     /// Declares requests to `paths` safe to repeat, such as `/shop.Stock/Get` or `/search/*`.
     #[must_use]
-    pub fn idempotent(mut self, paths: impl IntoIterator<Item: Into<PathPattern>>) -> Client {
-        self.idempotent.extend(paths.into_iter().map(Into::into));
-        self
+    pub fn idempotent(self, paths: impl IntoIterator<Item: Into<PathPattern>>) -> Client {
+        self.choose(|mut it| {
+            it.idempotent.extend(paths.into_iter().map(Into::into));
+            it
+        })
     }
 
     /// Says what a failure is. See [`Http::classify`].
@@ -91,7 +111,7 @@ impl Client {
         self,
         classify: impl Fn(Answer<'_>) -> Option<Verdict> + Send + Sync + 'static,
     ) -> Client {
-        Client { protocol: self.protocol.classify(classify), ..self }
+        self.choose(|it| Handle { protocol: it.protocol.classify(classify), ..it })
     }
 
     /// Says what a transport's error means. See [`Http::classify_errors`].
@@ -100,7 +120,7 @@ impl Client {
         self,
         classify: impl Fn(&(dyn Error + 'static)) -> Option<Verdict> + Send + Sync + 'static,
     ) -> Client {
-        Client { protocol: self.protocol.classify_errors(classify), ..self }
+        self.choose(|it| Handle { protocol: it.protocol.classify_errors(classify), ..it })
     }
 
     /// Answers HTTP requests that fail or are rejected with a copy of `response`. One that says
@@ -110,7 +130,7 @@ impl Client {
         let response = response.map(Into::<Bytes>::into);
         let is_for_reads = response.status().is_success();
         let function = move |_: Cause<'_>| std::future::ready(Ok(response.clone()));
-        Client { stand_in: self.stand_in.with(is_for_reads, function), ..self }
+        self.choose(|it| Handle { stand_in: it.stand_in.with(is_for_reads, function), ..it })
     }
 
     /// Answers HTTP requests that fail or are rejected with what `function` gives. If that fails,
@@ -122,17 +142,26 @@ impl Client {
         Fut: Future<Output = Result<Response<B>, BoxError>> + Send + 'static,
         B: Into<Bytes>,
     {
-        Client { stand_in: self.stand_in.with(false, function), ..self }
+        self.choose(|it| Handle { stand_in: it.stand_in.with(false, function), ..it })
+    }
+
+    fn choose(self, change: impl FnOnce(Handle) -> Handle) -> Client {
+        Client(Spread::new(change(Handle::clone(&self.0))))
+    }
+
+    #[inline(always)]
+    pub(crate) fn stages(&self) -> Shared<Stages> {
+        self.0.running.stages.load()
     }
 
     /// The dependency's entry in the health registry.
     pub fn resource(&self) -> &Resource {
-        &self.running.resource
+        &self.0.running.resource
     }
 
     /// The breaker, unless the rules turn it off or keep one for each key.
     pub fn breaker(&self) -> Option<Breaker> {
-        self.running.stages.load().gates.breakers.single().cloned()
+        self.stages().gates.breakers.single().cloned()
     }
 
     /// Has `check` find out when the dependency is back, in place of users' calls, for as long as
@@ -147,22 +176,22 @@ impl Client {
         Fut: Future<Output = Result<T, E>> + Send + 'static,
         E: Into<BoxError>,
     {
-        self.running.stages.load().gates.probe.start(check)
+        self.stages().gates.probe.start(check)
     }
 
     /// The marked keys, if the rules turn marking on: to list, set or clear them.
     pub fn marks(&self) -> Option<Marks> {
-        self.running.stages.load().gates.marks.get().cloned()
+        self.stages().gates.marks.get().cloned()
     }
 
     /// The cache, if the rules have one, or the coalescing.
     pub fn cache(&self) -> Option<HttpCache> {
-        self.running.stages.load().cache.get().cloned()
+        self.stages().cache.get().cloned()
     }
 
     /// The rate limits, if the rules have any.
     pub fn rate_limit(&self) -> Option<RateLimit<()>> {
-        self.running.stages.load().gates.rate_limit.get().cloned()
+        self.stages().gates.rate_limit.get().cloned()
     }
 
     /// Protects `inner`, a tonic channel or a hyper client. This is [`Layer::layer`], without the

@@ -1,6 +1,5 @@
 //! The client stack around an HTTP or gRPC transport.
 
-use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
@@ -15,9 +14,9 @@ use seawall_http::{Http, HttpKeys, TransportId};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::Client;
 use super::admissions::Admissions;
 use super::stages::{self, Protocols};
+use super::{Client, Handle, Stages};
 use crate::cache::{CacheStage, Cached};
 use crate::fork::{BodyOf, Forked, FutureOf, Responses};
 use crate::stand_in::StandIn;
@@ -25,26 +24,28 @@ use crate::stand_in::StandIn;
 type Usual<S> = stages::Usual<Http, Admissions<HttpKeys>, S>;
 type Full<S> =
     FallbackService<StandIn, Http, Cached<stages::Full<Http, Admissions<HttpKeys>, HttpKeys, S>>>;
-type Sending<S, B> = ResponseFuture<Forked<FutureOf<Usual<S>, B>, FutureOf<Full<S>, B>, Responses>>;
+type Attempt<S> = stages::Attempt<Http, Admissions<HttpKeys>, S>;
+type Sending<U, S, B> =
+    ResponseFuture<Forked<FutureOf<Usual<U>, B>, FutureOf<Full<S>, B>, Responses>>;
 
 /// The service that a [`Client`] makes of `S`, such as `ClientService<tonic::transport::Channel>`.
 /// It is always ready.
 #[derive(Clone, Debug)]
 pub struct ClientService<S> {
-    link: Arc<Link>,
+    link: Link,
     inner: S,
 }
 
 /// A client's use of one transport.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Link {
-    client: Client,
+    pub(crate) client: Client,
     transport: TransportId,
 }
 
 impl<S> ClientService<S> {
     pub(super) fn new(client: &Client, inner: S) -> ClientService<S> {
-        ClientService { link: Link::new(client).into(), inner }
+        ClientService { link: Link::new(client), inner }
     }
 }
 
@@ -53,30 +54,52 @@ impl Link {
         Link { client: client.clone(), transport: TransportId::unique() }
     }
 
-    /// Sends `request` to `inner`, through the stages that are in force now.
     #[inline(always)]
-    pub(crate) fn send<S, B>(&self, inner: S, request: Request<B>) -> Sending<S, B>
+    fn is_usual(&self, stages: &Stages) -> bool {
+        let stands_in = self.client.0.stand_in.is_some() || stages.pages.is_some();
+        stages.is_usual() && !stands_in && stages.cache.get().is_none()
+    }
+
+    /// Whether any of `stages` may look at a request's URI.
+    #[cfg(feature = "reqwest")]
+    #[inline]
+    pub(crate) fn reads_uri(&self, stages: &Stages) -> bool {
+        let has_paths = !self.client.0.idempotent.is_empty() || !stages.idempotent.is_empty();
+        has_paths || !self.is_usual(stages) || stages.gates.have_keys()
+    }
+
+    /// Sends `request` through `stages`, to the transport that `usual` or `full` makes. Only the
+    /// latter may have to outlive the call.
+    #[inline(always)]
+    pub(crate) fn send<U, S, B, R>(
+        &self,
+        stages: &Stages,
+        request: Request<B>,
+        usual: impl FnOnce() -> U,
+        full: impl FnOnce() -> S,
+    ) -> Sending<U, S, B>
     where
-        Usual<S>: Service<Request<B>>,
+        Attempt<U>: Service<Request<B>, Response = Response<R>, Error = BoxError> + Clone,
         Full<S>: Service<Request<B>>,
+        B: RequestBody,
+        R: Body<Data = Bytes, Error: Into<BoxError>>,
     {
-        let Client { running, protocol, idempotent, stand_in, .. } = &self.client;
-        let stages = running.stages.load();
+        let Handle { protocol, idempotent, stand_in, .. } = &*self.client.0;
         let covers = |path: &PathPattern| path.matches(request.uri().path());
-        let is_declared = idempotent.iter().any(covers) || stages.idempotent.iter().any(covers);
+        let is_in = |paths: &[PathPattern]| !paths.is_empty() && paths.iter().any(covers);
+        let is_declared = is_in(idempotent) || is_in(&stages.idempotent);
         let (replay, mut admit) = (protocol.clone().all_idempotent(is_declared), protocol.clone());
         if stages.gates.rate_limit.get().is_some() {
             admit = admit.reading_quotas();
         }
         let (protocols, admissions) =
             (Protocols { plain: protocol, replay, admit }, stages.for_http.clone());
-        let stands_in = stand_in.is_some() || stages.pages.is_some();
         ResponseFuture::start(request, |request| {
-            if stages.is_usual() && !stands_in && stages.cache.get().is_none() {
-                return Forked::usual(|| stages.usual(inner, protocols, admissions).call(request));
+            if self.is_usual(stages) {
+                return Forked::usual(|| stages.usual(usual(), protocols, admissions, request));
             }
             Forked::full(|| {
-                let staged = stages.full(inner, protocols, (admissions, stages.keys.clone()));
+                let staged = stages.full(full(), protocols, (admissions, stages.keys.clone()));
                 let cache = match stages.cache.get() {
                     Some(it) => {
                         it.for_transport(protocol.clone(), self.transport).within(stages.total)
@@ -100,7 +123,7 @@ where
 {
     type Response = Response<Either<BodyOf<Usual<S>, B>, BodyOf<Full<S>, B>>>;
     type Error = BoxError;
-    type Future = Sending<S, B>;
+    type Future = Sending<S, S, B>;
 
     #[inline(always)]
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
@@ -109,6 +132,7 @@ where
 
     #[inline]
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        self.link.send(self.inner.clone(), request)
+        let inner = || self.inner.clone();
+        self.link.send(&self.link.client.stages(), request, inner, inner)
     }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use seawall_chaos::Chaos;
 use seawall_core::admit::AdmitService;
+use seawall_core::dispatch::Dispatch;
 use seawall_core::key::NoKeys;
+use seawall_core::protocol::{Deadlines, Protocol, Replay};
 use seawall_core::traffic::Traffic;
-use seawall_core::{PathPattern, SettingError, Side, shareable};
+use seawall_core::{BoxError, PathPattern, SettingError, Side, shareable};
 use seawall_fallback::Fallback;
 use seawall_hedge::{Hedge, HedgeLayer, HedgeService};
 use seawall_http::{HttpKeys, Pages};
@@ -17,6 +19,7 @@ use seawall_timeout::attempt::TimeoutService;
 use seawall_timeout::deadline::DeadlineService;
 use seawall_timeout::{Deadline, Timeout};
 use tower_layer::Layer;
+use tower_service::Service;
 
 use super::admissions::{Admissions, Gates};
 use crate::running::Stack;
@@ -32,7 +35,7 @@ pub(super) type Full<P, A, K, S> = DeadlineService<
     RetryService<P, HedgeService<P, Attempt<P, A, AdmitService<Option<Chaos<K>>, P, S>>>>,
 >;
 
-type Attempt<P, A, S> = AdmitService<A, P, TimeoutService<P, S>>;
+pub(super) type Attempt<P, A, S> = AdmitService<A, P, TimeoutService<P, S>>;
 
 /// One protocol, as each stage needs it.
 pub(super) struct Protocols<'a, P> {
@@ -125,16 +128,38 @@ impl Stages {
         self.hedge.get().is_none() && self.chaos.get().is_none()
     }
 
+    /// Makes a call on the usual way. No stage is built only to be cloned.
     #[inline(always)]
-    pub(super) fn usual<P: Clone, A, S>(
+    pub(super) fn usual<P, A, S, Req, Res>(
         &self,
         inner: S,
         Protocols { plain, replay, admit }: Protocols<'_, P>,
         admissions: A,
-    ) -> Usual<P, A, S> {
-        let attempt =
-            AdmitService::new(admissions, admit, self.timeout.around(plain.clone(), inner));
-        self.deadline.around(plain.clone(), self.retry.around(replay, attempt))
+        request: Req,
+    ) -> <Usual<P, A, S> as Service<Req>>::Future
+    where
+        Attempt<P, A, S>: Service<Req, Response = Res, Error = BoxError> + Clone,
+        P: Replay<Req, Res> + Protocol<P::Peeked> + Deadlines<Req>,
+    {
+        let attempt = self.attempt(inner, plain, admit, admissions);
+        self.deadline.layer(plain.clone()).call_once(
+            request,
+            #[inline(always)]
+            |request| Dispatch::Called {
+                future: self.retry.layer(replay).call_once(attempt, request),
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn attempt<P: Clone, A, S>(
+        &self,
+        inner: S,
+        plain: &P,
+        admit: P,
+        admissions: A,
+    ) -> Attempt<P, A, S> {
+        AdmitService::new(admissions, admit, self.timeout.around(plain.clone(), inner))
     }
 
     pub(super) fn full<P: Clone, A, K, S>(
@@ -145,8 +170,7 @@ impl Stages {
     ) -> Full<P, A, K, S> {
         let inner =
             AdmitService::new(self.chaos.get().map(|it| it.with_keys(keys)), plain.clone(), inner);
-        let attempt =
-            AdmitService::new(admissions, admit, self.timeout.around(plain.clone(), inner));
+        let attempt = self.attempt(inner, plain, admit, admissions);
         let hedge = self.hedge.get().map_or(HedgeLayer::off(), |it| it.layer(replay.clone()));
         self.deadline.around(plain.clone(), self.retry.around(replay, hedge.layer(attempt)))
     }

@@ -5,7 +5,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Version};
 use reqwest::{Body, Request, Response, multipart};
 use seawall_core::settings::read::serde::Serialize;
 
-use super::{Client, Error};
+use super::{Client, Error, Made};
 
 /// A request in the making. The methods are those of `reqwest::RequestBuilder`.
 #[derive(Debug)]
@@ -108,7 +108,7 @@ impl RequestBuilder {
     }
 
     /// Sends the request through the stack.
-    pub async fn send(self) -> Result<Response, Error> {
-        self.client.send(self.inner.build()?, self.idempotent).await
+    pub fn send(self) -> impl Future<Output = Result<Response, Error>> {
+        self.client.send(self.inner.build(), Made::Here { idempotent: self.idempotent })
     }
 }

@@ -13,23 +13,26 @@
 //! ```
 
 mod builder;
+mod convert;
 mod error;
 mod transport;
 
 use std::sync::Arc;
 
 use reqwest::{IntoUrl, Method, Request, Response};
+use seawall_core::spread::Spread;
 
 use crate::client::Link;
 pub use builder::RequestBuilder;
+use convert::Made;
 pub use error::Error;
-use transport::Transport;
+use transport::{Target, transport};
 
 /// A protected `reqwest::Client`. Clones are cheap, and the same.
 #[derive(Clone, Debug)]
-pub struct Client(Arc<Parts>);
+pub struct Client(Spread<Parts>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Parts {
     inner: reqwest::Client,
     link: Link,
@@ -51,7 +54,7 @@ impl Client {
         inner: reqwest::Client,
         may_redirect: bool,
     ) -> Client {
-        Client(Arc::new(Parts { inner, link: Link::new(protection), may_redirect }))
+        Client(Spread::new(Parts { inner, link: Link::new(protection), may_redirect }))
     }
 
     methods!(get => GET, post => POST, put => PUT, patch => PATCH, delete => DELETE, head => HEAD);
@@ -63,13 +66,24 @@ impl Client {
 
     /// Sends a request that is already built. Its own timeout, if it has one, is its `total`.
     pub async fn execute(&self, request: Request) -> Result<Response, Error> {
-        self.clone().send(request, false).await
+        self.clone().send(Ok(request), Made::Elsewhere).await
     }
 
-    async fn send(self, request: Request, idempotent: bool) -> Result<Response, Error> {
-        let (url, request) = transport::outbound(request, idempotent)?;
-        let transport = Transport::new(self.clone(), url);
-        let response = self.0.link.send(transport.clone(), request).await.map_err(Error::new)?;
-        Ok(transport.inbound(response))
+    async fn send(self, request: reqwest::Result<Request>, made: Made) -> Result<Response, Error> {
+        let request = request?;
+        let target = Target { url: request.url().clone(), client: self };
+        let sending = {
+            let link = &target.client.0.link;
+            let stages = link.client.stages();
+            let request = convert::outbound(request, made, link.reads_uri(&stages))?;
+            link.send(
+                &stages,
+                request,
+                || transport(&target),
+                || transport(Arc::new(target.clone())),
+            )
+        };
+        let response = sending.await.map_err(Error::new)?;
+        Ok(convert::inbound(response, target.url))
     }
 }

@@ -12,8 +12,9 @@ use seawall_rate_limit::{AccessList, ChargeHook, RateLimit};
 use seawall_shed::Shed;
 use seawall_switch::Switched;
 
-use super::Stages;
-use super::routes::RouteChain;
+use super::chains::Fitted;
+use super::routes::{Matched, RouteChain};
+use super::{Handle, Stages};
 use crate::stage::Slot;
 
 pub(super) type Chain = (
@@ -57,28 +58,29 @@ impl Gates {
     }
 }
 
-/// Which chain a request goes through.
-#[derive(Clone, Debug)]
-pub(super) enum Way {
-    /// The server's own.
-    Common,
-    /// That of the one route that it is on.
-    Route(usize),
-    /// One that is made for it, as it is on several routes or the program finds its keys.
-    Own(Box<Chain>),
-}
-
-/// One request's chain, as a policy.
-#[derive(Clone, Debug)]
+/// The chain for one request, as a policy.
+#[derive(Debug)]
 pub struct Admissions {
     stages: Shared<Stages>,
-    way: Way,
+    pub(super) routes: Matched,
+    fitted: Option<Fitted>,
 }
 
 impl Admissions {
-    #[inline]
-    pub(super) fn new(stages: &Shared<Stages>, way: Way) -> Admissions {
-        Admissions { stages: stages.clone(), way }
+    #[inline(never)]
+    pub(super) fn of<B>(request: &Request<B>, handle: &Handle, stages: &Shared<Stages>) -> Self {
+        Admissions {
+            fitted: handle.tailored.as_ref().map(|it| it.fitted(handle, stages)),
+            routes: stages.routes.of(request),
+            stages: stages.clone(),
+        }
+    }
+}
+
+impl Clone for Admissions {
+    fn clone(&self) -> Admissions {
+        let fitted = self.fitted.as_deref().cloned().map(Fitted::from_inner);
+        Admissions { stages: self.stages.clone(), routes: self.routes.clone(), fitted }
     }
 }
 
@@ -86,8 +88,10 @@ impl<B> Policy<Request<B>> for Admissions {
     type Permit = <Chain as Policy<Request<B>>>::Permit;
     type Wait = <Chain as Policy<Request<B>>>::Wait;
 
-    #[inline]
+    #[inline(never)]
     fn admit(&self, request: &Request<B>) -> Admission<Self::Permit, Self::Wait> {
-        self.stages.chain(&self.way).admit(request)
+        let tailored = self.fitted.as_ref().and_then(|it| it.as_deref());
+        let chains = tailored.map_or(&self.stages.chains, |(_, chains)| chains);
+        chains.with(&self.stages, &self.routes, |chain| chain.admit(request))
     }
 }

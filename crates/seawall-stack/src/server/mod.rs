@@ -1,6 +1,7 @@
 //! The stack for a server.
 
 mod admissions;
+mod chains;
 mod routes;
 mod service;
 mod stages;
@@ -8,6 +9,7 @@ mod stages;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use seawall_core::spread::Spread;
 use seawall_core::{Priority, Resource};
 use seawall_http::{Head, HttpKeys, Priorities};
 use seawall_mark::Marks;
@@ -17,6 +19,7 @@ use tower_layer::Layer;
 
 use crate::Seawall;
 use crate::running::Running;
+use chains::Tailored;
 pub use service::ServerService;
 pub(crate) use stages::Stages;
 
@@ -61,38 +64,33 @@ pub(crate) use stages::Stages;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct ServerLayer(Arc<Handle>);
+pub struct ServerLayer(Spread<Handle>);
 
 #[derive(Clone)]
 struct Handle {
     running: Arc<Running<Stages>>,
-    choices: Choices,
+    priorities: Priorities,
+    keys: HttpKeys,
+    on_charge: Option<ChargeHook>,
+    /// Only if the program has given functions that the admissions call.
+    tailored: Option<Arc<Tailored>>,
     /// Whatever changes the rules goes on for as long as they are used.
     _wall: Arc<crate::wall::Inner>,
-}
-
-/// What the program has said, as opposed to the rules.
-#[derive(Clone)]
-struct Choices {
-    keys: HttpKeys,
-    priorities: Priorities,
-    on_charge: Option<ChargeHook>,
-    /// Whether it has said anything.
-    has_functions: bool,
 }
 
 impl Seawall {
     /// The layer for the axum, tonic or hyper server called `name`.
     pub fn server(&self, name: &str) -> ServerLayer {
         let running = self.running::<Stages>(name);
-        let Stages { keys, priorities, .. } = &*running.stages.load();
-        let choices = Choices {
-            keys: keys.clone(),
-            priorities: priorities.clone(),
+        let stages = running.stages.load();
+        ServerLayer(Spread::new(Handle {
+            running,
+            priorities: stages.priorities.clone(),
+            keys: stages.keys.clone(),
             on_charge: None,
-            has_functions: false,
-        };
-        ServerLayer(Arc::new(Handle { running, choices, _wall: self.0.clone() }))
+            tailored: None,
+            _wall: self.0.clone(),
+        }))
     }
 }
 
@@ -104,7 +102,7 @@ impl ServerLayer {
 
     /// How it finds keys, with its trusted proxies and functions, for other layers to use.
     pub fn keys(&self) -> HttpKeys {
-        self.0.choices.keys.clone()
+        self.0.keys.clone()
     }
 
     /// The access list, for bans. It follows every change of the rules.
@@ -133,7 +131,7 @@ impl ServerLayer {
         self,
         function: impl Fn(Head<'_>) -> Option<Priority> + Send + Sync + 'static,
     ) -> ServerLayer {
-        self.choose(|it| Choices { priorities: it.priorities.with(function), ..it })
+        self.choose(|it| Handle { priorities: it.priorities.with(function), ..it })
     }
 
     /// Has `function` find the key that rules call `custom:NAME`, such as the user that an outer
@@ -144,7 +142,7 @@ impl ServerLayer {
         name: &str,
         function: impl Fn(Head<'_>) -> Option<T> + Send + Sync + 'static,
     ) -> ServerLayer {
-        self.choose(|it| Choices { keys: it.keys.key(name, function), ..it })
+        self.tailor(|it| Handle { keys: it.keys.key(name, function), ..it })
     }
 
     /// Has `function` say how many tokens each request takes.
@@ -153,21 +151,21 @@ impl ServerLayer {
         self,
         function: impl Fn(Head<'_>) -> u32 + Send + Sync + 'static,
     ) -> ServerLayer {
-        self.choose(|it| Choices { keys: it.keys.costing(function), ..it })
+        self.tailor(|it| Handle { keys: it.keys.costing(function), ..it })
     }
 
     /// Tells `hook` of each key's use of each rate limit. It runs on the request's path.
     #[must_use]
     pub fn on_charge(self, hook: impl Fn(Charge<'_>) + Send + Sync + 'static) -> ServerLayer {
-        self.choose(|it| Choices { on_charge: Some(ChargeHook::new(hook)), ..it })
+        self.tailor(|it| Handle { on_charge: Some(ChargeHook::new(hook)), ..it })
     }
 
-    fn choose(self, change: impl FnOnce(Choices) -> Choices) -> ServerLayer {
-        let handle = Arc::unwrap_or_clone(self.0);
-        ServerLayer(Arc::new(Handle {
-            choices: Choices { has_functions: true, ..change(handle.choices) },
-            ..handle
-        }))
+    fn choose(self, change: impl FnOnce(Handle) -> Handle) -> ServerLayer {
+        ServerLayer(Spread::new(change(Handle::clone(&self.0))))
+    }
+
+    fn tailor(self, change: impl FnOnce(Handle) -> Handle) -> ServerLayer {
+        self.choose(|it| Handle { tailored: Some(Arc::default()), ..change(it) })
     }
 
     /// Protects `inner`. This is [`Layer::layer`], without the import.

@@ -1,6 +1,7 @@
 //! The stages of single routes, and which of them a request meets.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use http::{Method, Request};
@@ -22,6 +23,9 @@ pub(super) type RouteChain = (
     ((Traffic, Option<Switched>), (Option<AccessList<HttpKeys>>, Option<RateLimit<HttpKeys>>)),
     (Breakers<HttpKeys>, (Option<Bulkhead>, Option<Chaos<HttpKeys>>)),
 );
+
+/// The places of a request's routes, from the most general to the most precise.
+pub(super) type Matched = seawall_core::Places;
 
 #[derive(Clone, Debug)]
 pub(super) struct Route {
@@ -107,7 +111,7 @@ pub(super) struct Routes {
     in_force: Vec<Arc<Route>>,
     index: PathIndex,
     /// Those that have left the rules too, in case they come back.
-    known: BTreeMap<String, (Arc<Route>, bool)>,
+    known: BTreeMap<String, Arc<Route>>,
 }
 
 impl Routes {
@@ -123,7 +127,7 @@ impl Routes {
             let name = RouteName::parse(written)?;
             let shown = name.to_string();
             let route = match self.known.get(&shown) {
-                Some((route, _)) => next(route, own)?,
+                Some(route) => next(route, own)?,
                 None => {
                     let resource =
                         step.registry.server(&format!("{} {shown}", step.resource.name()));
@@ -131,14 +135,16 @@ impl Routes {
                 }
             };
             in_force.push(route.clone());
-            known.insert(shown, (route, true));
+            known.insert(shown, route);
         }
         let off = RouteRules::default();
-        for (name, (route, was_in_force)) in &self.known {
-            if !known.contains_key(name) {
-                let route = if *was_in_force { next(route, &off)? } else { route.clone() };
-                known.insert(name.clone(), (route, false));
+        for route in &self.in_force {
+            if let Entry::Vacant(left) = known.entry(route.name.to_string()) {
+                left.insert(next(route, &off)?);
             }
+        }
+        for (name, route) in &self.known {
+            known.entry(name.clone()).or_insert_with(|| route.clone());
         }
         in_force.sort_by_key(|route| (route.name.path.precision(), route.name.method.is_some()));
         let paths: Vec<PathPattern> = in_force.iter().map(|it| it.name.path.clone()).collect();
@@ -149,6 +155,7 @@ impl Routes {
         self.in_force.iter().for_each(|route| route.rate_limit.turn_off());
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.in_force.len()
     }
@@ -157,9 +164,13 @@ impl Routes {
         &self.in_force[at]
     }
 
-    /// The place of every route that `request` is on, from the most general to the most precise.
-    pub(super) fn of<B>(&self, request: &Request<B>) -> impl Iterator<Item = usize> {
-        let routes = self.index.matching(request.uri().path()).into_iter();
-        routes.filter(|&at| self.in_force[at].takes(request.method()))
+    /// The routes that `request` is on.
+    pub(super) fn of<B>(&self, request: &Request<B>) -> Matched {
+        if self.in_force.is_empty() {
+            return Matched::new();
+        }
+        let mut routes = self.index.matching(request.uri().path());
+        routes.retain(|&mut at| self.in_force[at].takes(request.method()));
+        routes
     }
 }

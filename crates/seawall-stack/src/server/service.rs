@@ -6,18 +6,18 @@ use std::task::{Context, Poll};
 use http::{Request, Response};
 use http_body::Body;
 use http_body_util::Either;
-use seawall_core::admit::{self, AdmitService};
+use seawall_core::admit::{self, AdmitService, Policy};
 use seawall_core::context::{self, CallContext, Scoped};
-use seawall_core::{BoxError, Prioritize, Priority};
+use seawall_core::{BoxError, Priority};
 use seawall_fallback::FallbackService;
 use seawall_http::respond::{self, ResponseBody};
-use seawall_http::{Http, inbound};
+use seawall_http::{Glance, Http, inbound};
 use seawall_timeout::deadline::DeadlineService;
 use tower_layer::Layer;
 use tower_service::Service;
 
+use super::ServerLayer;
 use super::admissions::Admissions;
-use super::{Handle, ServerLayer};
 use crate::fork::{BodyOf, Forked, FutureOf, Responses};
 use crate::stand_in::StandIn;
 
@@ -50,30 +50,35 @@ where
     }
 
     #[inline]
-    fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (Handle { running, choices, .. }, inner) = (&*self.layer.0, &mut self.inner);
-        let stages = running.stages.load();
-        stages.respond.answer(request, |mut request| {
+    fn call(&mut self, mut request: Request<B>) -> Self::Future {
+        let (handle, inner) = (&*self.layer.0, &mut self.inner);
+        let (stages, glance) = (handle.running.stages.load(), Glance::at(request.headers()));
+        stages.respond.answer(glance, || {
             inbound::ResponseFuture::start(|| {
-                let priority =
-                    choices.priorities.priority(&mut request).unwrap_or_else(context::priority);
-                let (way, deadline) = stages.for_request(choices, &request);
-                if priority == Priority::Normal
-                    && context::priority() == priority
+                let around = context::priority();
+                let priority = handle.priorities.after(glance, &mut request).unwrap_or(around);
+                let is_particular = stages.routes.len() != 0 || handle.tailored.is_some();
+                let own = is_particular.then(|| Admissions::of(&request, handle, &stages));
+                let deadline = match &own {
+                    Some(own) => stages.deadline_on(&own.routes, &request),
+                    None => &stages.deadline,
+                };
+                if (priority, around) == (Priority::Normal, Priority::Normal)
                     && stages.pages.is_none()
-                    && deadline.is_idle(&Http::new(), &request)
+                    && !glance.has_deadline
+                    && deadline.is_idle()
                 {
-                    let chain = stages.chain(&way);
-                    return Forked::usual(|| admit::call(chain, Http::new(), inner, request));
+                    let admit = |request: &Request<B>| match &own {
+                        Some(own) => own.admit(request),
+                        None => stages.chains.off_route.admit(request),
+                    };
+                    return Forked::usual(|| admit::call(admit, Http::new(), inner, request));
                 }
                 Forked::full(|| {
                     let mut context = CallContext::current();
                     context.priority = priority;
-                    let admitted = AdmitService::new(
-                        Admissions::new(&stages, way),
-                        Http::new(),
-                        inner.clone(),
-                    );
+                    let own = own.unwrap_or_else(|| Admissions::of(&request, handle, &stages));
+                    let admitted = AdmitService::new(own, Http::new(), inner.clone());
                     let fallback = stages.fallback.with(StandIn::new(stages.pages.clone()));
                     let layers = (fallback.layer(Http::new()), deadline.server_layer(Http::new()));
                     context.scope_with(|| layers.layer(admitted).call(request))

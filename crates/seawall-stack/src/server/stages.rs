@@ -1,21 +1,19 @@
 //! A server's stages under one edition of the rules.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::Request;
-use seawall_core::admit::Each;
 use seawall_core::traffic::Traffic;
 use seawall_core::{SettingError, Side, shareable};
 use seawall_fallback::Fallback;
 use seawall_http::{ClientIp, HttpKeys, Pages, Priorities, RespondLayer};
-use seawall_rate_limit::ChargeHook;
 use seawall_switch::Switched;
 use seawall_timeout::Deadline;
 
-use super::Choices;
-use super::admissions::{Chain, Gates, Way};
-use super::routes::Routes;
+use super::admissions::Gates;
+use super::chains::Chains;
+use super::routes::{Matched, Routes};
 use crate::running::Stack;
 use crate::stage::{Limits, Step, kept};
 
@@ -26,13 +24,11 @@ pub(crate) struct Stages {
     pub(super) respond: RespondLayer,
     pub(super) fallback: Fallback<()>,
     pub(super) pages: Option<Arc<Pages>>,
-    deadline: Deadline,
+    pub(super) deadline: Deadline,
     pub(crate) gates: Gates,
-    routes: Routes,
-    /// For requests that are on no route, and whose keys the rules alone find.
-    common: Chain,
-    /// The same for each route, once a request has been on it alone.
-    by_route: Vec<OnceLock<Box<Chain>>>,
+    pub(super) routes: Routes,
+    /// For a handle whose keys the rules alone find.
+    pub(super) chains: Chains,
 }
 
 shareable!(Stages);
@@ -70,8 +66,7 @@ impl Stack for Stages {
             fallback: before.map_or_else(|| Fallback::new(resource, ()), |it| it.fallback.clone()),
             pages: edition.pages(Side::Server, resource.name()),
             deadline: step.tuned(before.map(|it| &it.deadline), rules.deadline())?,
-            common: gates.chain(&keys, None, None),
-            by_route: (0..routes.len()).map(|_| OnceLock::new()).collect(),
+            chains: Chains::new(&gates, &routes, keys.clone(), None),
             keys,
             gates,
             routes,
@@ -85,64 +80,17 @@ impl Stack for Stages {
 }
 
 impl Stages {
-    /// The chain that `request` goes through, and its deadline.
-    #[inline(always)]
-    pub(super) fn for_request<B>(
-        &self,
-        choices: &Choices,
-        request: &Request<B>,
-    ) -> (Way, &Deadline) {
-        match self.by_route.is_empty() && !choices.has_functions {
-            true => (Way::Common, &self.deadline),
-            false => self.tailor(choices, request),
-        }
-    }
-
-    fn tailor<B>(&self, choices: &Choices, request: &Request<B>) -> (Way, &Deadline) {
+    /// The deadline for `request`, which is on `routes`.
+    pub(super) fn deadline_on<B>(&self, routes: &Matched, request: &Request<B>) -> &Deadline {
         let limit = |deadline: &Deadline| {
             let settings = deadline.settings();
             settings.total.filter(|_| !settings.observe_only).unwrap_or(Duration::MAX)
         };
-        let (mut deadline, mut last, mut count) = (&self.deadline, 0, 0);
-        for at in self.routes.of(request) {
-            let route = self.routes.get(at);
+        routes.iter().map(|&at| self.routes.get(at)).fold(&self.deadline, |deadline, route| {
             // A caller must not gain time by spelling one path so that it looks like another.
             let applies =
                 |own: &&Deadline| route.is_surely_meant(request) || limit(own) < limit(deadline);
-            deadline = route.deadline.get().filter(applies).unwrap_or(deadline);
-            (last, count) = (at, count + 1);
-        }
-        let way = match (count, choices.has_functions) {
-            (0, false) => Way::Common,
-            (1, false) => Way::Route(last),
-            _ => Way::Own(self.make_chain(
-                self.routes.of(request),
-                &choices.keys,
-                choices.on_charge.as_ref(),
-            )),
-        };
-        (way, deadline)
-    }
-
-    #[inline(always)]
-    pub(super) fn chain<'a>(&'a self, way: &'a Way) -> &'a Chain {
-        match way {
-            Way::Common => &self.common,
-            &Way::Route(at) => {
-                self.by_route[at].get_or_init(|| self.make_chain([at], &self.keys, None))
-            }
-            Way::Own(chain) => chain,
-        }
-    }
-
-    fn make_chain(
-        &self,
-        routes: impl IntoIterator<Item = usize>,
-        keys: &HttpKeys,
-        hook: Option<&ChargeHook>,
-    ) -> Box<Chain> {
-        let routes =
-            Each(routes.into_iter().map(|at| self.routes.get(at).chain(keys, hook)).collect());
-        Box::new(self.gates.chain(keys, hook, (!routes.0.is_empty()).then_some(routes)))
+            route.deadline.get().filter(applies).unwrap_or(deadline)
+        })
     }
 }

@@ -81,6 +81,7 @@ impl Timeout {
     }
 
     /// The layer, for services that speak `protocol`.
+    #[inline]
     pub fn layer<P>(&self, protocol: P) -> TimeoutLayer<P> {
         TimeoutLayer { timeout: self.clone(), protocol }
     }

@@ -49,12 +49,8 @@ pin_project! {
 
 impl<S, Req, F, P> ResponseFuture<S, Req, F, P> {
     #[inline(always)]
-    pub(super) fn new(
-        limits: Limits,
-        layer: DeadlineLayer<P>,
-        start: impl FnOnce() -> Dispatch<S, Req, F>,
-    ) -> Self {
-        ResponseFuture { timer: Timer::default(), limits, layer, call: start() }
+    pub(super) fn new(limits: Limits, layer: DeadlineLayer<P>, call: Dispatch<S, Req, F>) -> Self {
+        ResponseFuture { timer: Timer::default(), limits, layer, call }
     }
 
     #[inline(always)]

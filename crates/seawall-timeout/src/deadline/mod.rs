@@ -104,6 +104,7 @@ impl Deadline {
 
     /// The layer for a client. When the next hop reports the expiry first, the caller gets the
     /// same [`Rejection`] as when this layer does.
+    #[inline]
     pub fn layer<P>(&self, protocol: P) -> DeadlineLayer<P> {
         DeadlineLayer { deadline: self.clone(), protocol, serves: false }
     }

@@ -26,7 +26,8 @@ impl<P> DeadlineLayer<P> {
         P: Deadlines<Req>,
     {
         let state = &*self.deadline.0;
-        let total = self.protocol.own_total(request).or_else(|| state.total.get());
+        let own = if self.serves { None } else { self.protocol.own_total(request) };
+        let total = own.or_else(|| state.total.get());
         let announced = self.protocol.announced(request);
         let mut limits = Limits {
             expiry: CallContext::current().expiry,
@@ -51,6 +52,31 @@ impl<P> DeadlineLayer<P> {
             }
         }
         limits
+    }
+
+    /// One call, which `start` makes unless its time is up already.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn call_once<S, Req, F>(
+        self,
+        request: Req,
+        start: impl FnOnce(Req) -> Dispatch<S, Req, F>,
+    ) -> ResponseFuture<S, Req, F, P>
+    where
+        P: Deadlines<Req>,
+    {
+        let mut limits = self.limits(&request);
+        let mut too_late = None;
+        if limits.expiry.at <= limits.began {
+            too_late = self.deadline.expire(limits.expiry, limits.began, false);
+            (limits.expiry, limits.margin) = (Expiry::NONE, 0);
+        }
+        let _entered = self.enter(limits.expiry);
+        let call = match too_late {
+            Some(rejection) => Dispatch::failed(rejection),
+            None => start(request),
+        };
+        ResponseFuture::new(limits, self, call)
     }
 
     /// Lets the calls that follow inherit `expiry`.
@@ -88,13 +114,12 @@ impl Deadline {
         DeadlineService { layer: self.layer(protocol), inner }
     }
 
-    /// Whether no limit at all applies to `request`, so that the stage can be left out.
+    /// Whether a server can leave the stage out for a request that announces no deadline.
     #[inline(always)]
     #[doc(hidden)]
-    pub fn is_idle<Req>(&self, protocol: &impl Deadlines<Req>, request: &Req) -> bool {
+    pub fn is_idle(&self) -> bool {
         self.0.total.get().or(self.0.head.get()).is_none()
             && !CallContext::current().expiry.is_set()
-            && protocol.own_total(request).or_else(|| protocol.announced(request)).is_none()
     }
 }
 
@@ -114,16 +139,6 @@ where
 
     #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
-        let mut limits = self.layer.limits(&request);
-        let mut too_late = None;
-        if limits.expiry.at <= limits.began {
-            too_late = self.layer.deadline.expire(limits.expiry, limits.began, false);
-            (limits.expiry, limits.margin) = (Expiry::NONE, 0);
-        }
-        let _entered = self.layer.enter(limits.expiry);
-        ResponseFuture::new(limits, self.layer.clone(), || match too_late {
-            Some(rejection) => Dispatch::failed(rejection),
-            None => Dispatch::start(&mut self.inner, request),
-        })
+        self.layer.clone().call_once(request, |request| Dispatch::start(&mut self.inner, request))
     }
 }
