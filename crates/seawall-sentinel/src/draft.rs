@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use seawall_core::SettingError;
 use seawall_core::switch::{Mode, SwitchSettings};
-use seawall_core::{PathIndex, SettingError};
 use seawall_stack::{RouteRules, Rules, ServerRules};
 
 use crate::fields::{Fields, Read};
+use crate::overlap::Route;
 use crate::place::Place;
 use crate::report::{Notes, quoted};
 use crate::stages::{self, BLOCKED};
@@ -100,25 +101,9 @@ impl Draft {
         Ok(Filled { rules: filled.rules + 1, ..filled.clone() })
     }
 
-    /// For each resource whose route covers another's, one such other. A request meets every route
-    /// that fits, where Sentinel gives it one name.
-    pub(crate) fn overlaps(&self) -> BTreeMap<&str, &str> {
-        let routes =
-            self.places.values().filter_map(|it| Some((it.place.route()?, &*it.first_resource)));
-        let routes: Vec<_> = routes.collect();
-        let index = PathIndex::new(routes.iter().map(|((_, path), _)| (*path).into()).collect());
-        let mut overlaps = BTreeMap::new();
-        for &((method, path), resource) in &routes {
-            for ((other_method, _), other) in index.matching(path).into_iter().map(|at| routes[at])
-            {
-                let share_a_method =
-                    other_method.is_empty() || method.is_empty() || other_method == method;
-                if other != resource && share_a_method {
-                    overlaps.insert(other, resource);
-                }
-            }
-        }
-        overlaps
+    pub(crate) fn routes(&self) -> Vec<Route<'_>> {
+        let places = self.places.values();
+        places.filter_map(|it| Some(Route::new(&it.first_resource, it.place.route()?))).collect()
     }
 
     pub(crate) fn finish(self, options: &Options) -> Rules {

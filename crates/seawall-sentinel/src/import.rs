@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::draft::Draft;
 use crate::fields::{Fields, Read};
+use crate::overlap::overlaps;
 use crate::report::{Notes, quoted};
 use crate::{Entry, Kind, Note, Report, RuleFile};
 
@@ -91,11 +92,10 @@ pub fn import(files: &[RuleFile], options: &Options) -> Imported {
         }
         entry.notes = added.map_or_else(|why| vec![Note::LeftOut(why)], |()| notes.0);
     }
-    let overlaps = draft.overlaps();
+    let overlaps = overlaps(&draft.routes());
     for entry in entries.iter_mut().filter(|entry| entry.is_imported()) {
         let covered = entry.resource.as_deref().and_then(|resource| overlaps.get(resource));
-        let note =
-            |it: &&str| Note::Differs(format!("it also covers the requests to {}", quoted(it)));
+        let note = |it: &&str| Note::Differs(format!("it also covers requests to {}", quoted(it)));
         entry.notes.extend(covered.map(note));
     }
     Imported { rules: draft.finish(options), report: Report { entries } }

@@ -23,6 +23,7 @@ mod flow;
 mod import;
 mod kind;
 mod limit;
+mod overlap;
 mod param;
 mod place;
 mod report;

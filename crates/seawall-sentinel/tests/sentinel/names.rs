@@ -1,3 +1,4 @@
+use seawall_core::PathPattern;
 use serde_json::json;
 
 use super::*;
@@ -50,11 +51,57 @@ async fn only_a_regular_expression_becomes_a_pattern() {
 fn a_route_that_covers_another_is_reported() {
     let rules = ["/a/{id}", "GET:/a/new", "POST:/a/new"].map(|resource| flow(resource, false));
     let report = imported(&format!("[{}]", rules.join(","))).report;
-    assert!(report.entries[0].to_string().contains("it also covers the requests to"));
+    assert!(report.entries[0].to_string().contains("it also covers requests to"));
     assert!(report.entries[1].is_exact() && report.entries[2].is_exact());
 
     let rules = ["GET:/a/{id}", "/a/new"].map(|resource| flow(resource, false));
     assert!(!imported(&format!("[{}]", rules.join(","))).report.entries[0].is_exact());
+}
+
+/// Which of the `rules` are said to cover another's requests.
+fn covering(rules: &[String]) -> Vec<bool> {
+    let report = imported(&format!("[{}]", rules.join(","))).report;
+    assert!(report.entries.iter().all(|it| it.is_imported()), "{report}");
+    report.entries.iter().map(|it| it.to_string().contains("also covers")).collect()
+}
+
+#[test]
+fn routes_that_cross_are_both_reported() {
+    let covering = |resources: [&str; 2]| covering(&resources.map(|it| flow(it, false)));
+    assert_eq!(covering(["/a/{x}", "/{y}/b"]), [true, true]);
+    assert_eq!(covering(["GET:/a/{x}", "POST:/{y}/b"]), [false, false]);
+    assert_eq!(covering(["GET:/a/{x}", "HEAD:/a/b"]), [true, false]);
+}
+
+#[test]
+fn a_route_is_reported_if_it_shares_a_path_with_one_that_it_is_not_inside() {
+    let joined = |starts: &[String], ends: &[&str]| -> Vec<String> {
+        starts
+            .iter()
+            .flat_map(|start| ends.iter().map(move |end| format!("{start}/{end}")))
+            .collect()
+    };
+    let (root, words) = ([String::new()], ["a", "ab", "abc", "ac", "b"]);
+    let mut paths = vec![joined(&root, &words)];
+    (0..2).for_each(|depth| paths.push(joined(&paths[depth], &words)));
+    let paths = paths.concat();
+    let stems = [&root[..], &joined(&root, &["a", "{x}"])].concat();
+    let routes = joined(&stems, &["a", "ab", "{y}", "*", "a*", "ab*"]);
+
+    let rule = |route: &str| match route.strip_suffix('*') {
+        Some(stem) => flow(&format!("{}.*", stem.replace('{', r"\{").replace('}', r"\}")), true),
+        None => flow(route, false),
+    };
+    let paths_of = |route: &str| -> std::collections::BTreeSet<_> {
+        paths.iter().filter(|path| PathPattern::from(route).matches(path)).collect()
+    };
+    for (at, one) in routes.iter().enumerate() {
+        for other in &routes[..at] {
+            let (a, b) = (paths_of(one), paths_of(other));
+            let expected = [(&a, &b), (&b, &a)].map(|(a, b)| !a.is_disjoint(b) && !a.is_subset(b));
+            assert_eq!(covering(&[rule(one), rule(other)]), expected, "{one} {other}");
+        }
+    }
 }
 
 #[test]
