@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Centre, PASSWORD, Process, Server, free_ports, http, succeeds};
 use crate::certificates::Certificates;
-use crate::relay::{Flow, Relay};
+use crate::relay::Relay;
 use crate::support::*;
 
 const KEY: &str = "shop/the rules";
@@ -76,24 +76,15 @@ impl Server for ConsulServer {
         self.process.restart();
         self.await_ready().await;
     }
-
-    fn address(&self) -> String {
-        self.relay.address()
-    }
-
-    fn kill(&mut self) {
-        self.process.kill();
-        self.relay.set(Flow::Cut);
-    }
-
-    fn admit(&self) {
-        self.relay.set(Flow::Open);
-    }
 }
 
 impl Centre for ConsulServer {
     fn relay(&self) -> &Relay {
         &self.relay
+    }
+
+    fn stop(&mut self) {
+        self.process.kill();
     }
 
     async fn secured(certificates: &Certificates) -> impl Fn(Tls, &str) -> Consul {

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::Server;
+use super::{Reach, Server};
 use crate::support::*;
 
 /// A folder for a rules file. Its outage is that it is moved away, as a volume is unmounted.
@@ -25,10 +25,6 @@ impl Server for Folder {
         folder
     }
 
-    fn address(&self) -> String {
-        self.place(true).join("rules.toml").display().to_string()
-    }
-
     fn source_at(address: &str) -> File {
         File::new(address)
     }
@@ -43,11 +39,17 @@ impl Server for Folder {
         fs::remove_file(self.file()).unwrap();
     }
 
+    async fn restart(&mut self) {}
+}
+
+impl Reach for Folder {
+    fn address(&self) -> String {
+        self.place(true).join("rules.toml").display().to_string()
+    }
+
     fn kill(&mut self) {
         fs::rename(self.place(true), self.place(false)).unwrap();
     }
-
-    async fn restart(&mut self) {}
 
     fn admit(&self) {
         fs::rename(self.place(false), self.place(true)).unwrap();

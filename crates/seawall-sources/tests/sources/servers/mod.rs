@@ -16,26 +16,29 @@ pub(crate) use redis::RedisServer;
 pub(crate) use zookeeper::ZooKeeperServer;
 
 use crate::certificates::Certificates;
-use crate::relay::Relay;
+use crate::relay::{Flow, Relay};
 use crate::support::*;
 
 pub(crate) const PASSWORD: &str = "open-sesame&1";
 
-pub(crate) trait Server {
+/// The way from followers to a server.
+pub(crate) trait Reach {
+    fn address(&self) -> String;
+    /// Ends the server, and keeps followers away until [`Reach::admit`].
+    fn kill(&mut self);
+    fn admit(&self);
+}
+
+pub(crate) trait Server: Reach {
     type Source: Source + std::fmt::Debug;
 
     async fn start() -> Self;
-    /// Where followers reach it.
-    fn address(&self) -> String;
     fn source_at(address: &str) -> Self::Source;
     /// Writes the document as a person would, with the server's own tools, and tells when the write
     /// was sent.
     async fn put(&self, text: &str) -> Instant;
     async fn delete(&self);
-    /// Ends it, and keeps followers away until [`Server::admit`].
-    fn kill(&mut self);
     async fn restart(&mut self);
-    fn admit(&self);
 
     fn source(&self) -> Self::Source {
         Self::source_at(&self.address())
@@ -44,10 +47,26 @@ pub(crate) trait Server {
 
 pub(crate) trait Centre: Server {
     fn relay(&self) -> &Relay;
+    fn stop(&mut self);
 
     /// Starts a server that demands a client certificate and [`PASSWORD`], and gives what makes a
     /// source for it and keeps it running.
     async fn secured(certificates: &Certificates) -> impl Fn(Tls, &str) -> Self::Source;
+}
+
+impl<C: Centre> Reach for C {
+    fn address(&self) -> String {
+        self.relay().address()
+    }
+
+    fn kill(&mut self) {
+        self.stop();
+        self.relay().set(Flow::Cut);
+    }
+
+    fn admit(&self) {
+        self.relay().set(Flow::Open);
+    }
 }
 
 pub(crate) fn free_ports<const N: usize>() -> [u16; N] {

@@ -2,7 +2,7 @@ use std::process::Command;
 
 use super::{Centre, PASSWORD, Process, Server, free_ports, http, succeeds};
 use crate::certificates::Certificates;
-use crate::relay::{Flow, Relay};
+use crate::relay::Relay;
 use crate::support::*;
 
 /// rnacos, a compatible server. Followers reach only its gRPC port.
@@ -99,24 +99,15 @@ impl Server for NacosServer {
         self.process.restart();
         self.await_ready().await;
     }
-
-    fn address(&self) -> String {
-        self.relay.address()
-    }
-
-    fn kill(&mut self) {
-        self.process.kill();
-        self.relay.set(Flow::Cut);
-    }
-
-    fn admit(&self) {
-        self.relay.set(Flow::Open);
-    }
 }
 
 impl Centre for NacosServer {
     fn relay(&self) -> &Relay {
         &self.relay
+    }
+
+    fn stop(&mut self) {
+        self.process.kill();
     }
 
     /// rnacos has no TLS, so that is the relays'.

@@ -3,7 +3,7 @@ use seawall_testkit::RedisServer as Process;
 
 use super::{Centre, PASSWORD, Server, free_ports};
 use crate::certificates::Certificates;
-use crate::relay::{Flow, Relay};
+use crate::relay::Relay;
 use crate::support::*;
 
 pub(crate) struct RedisServer {
@@ -42,24 +42,15 @@ impl Server for RedisServer {
     async fn restart(&mut self) {
         self.process.restart();
     }
-
-    fn address(&self) -> String {
-        self.relay.address()
-    }
-
-    fn kill(&mut self) {
-        self.process.kill();
-        self.relay.set(Flow::Cut);
-    }
-
-    fn admit(&self) {
-        self.relay.set(Flow::Open);
-    }
 }
 
 impl Centre for RedisServer {
     fn relay(&self) -> &Relay {
         &self.relay
+    }
+
+    fn stop(&mut self) {
+        self.process.kill();
     }
 
     async fn secured(certificates: &Certificates) -> impl Fn(Tls, &str) -> Redis {

@@ -6,7 +6,7 @@ use zookeeper_client::{Acls, Client, CreateMode};
 
 use super::{Centre, PASSWORD, Process, Server, free_ports};
 use crate::certificates::Certificates;
-use crate::relay::{Flow, Relay};
+use crate::relay::Relay;
 use crate::support::*;
 
 const PATH: &str = "/shop/rules";
@@ -86,24 +86,15 @@ impl Server for ZooKeeperServer {
         self.process.restart();
         self.await_ready().await;
     }
-
-    fn address(&self) -> String {
-        self.relay.address()
-    }
-
-    fn kill(&mut self) {
-        self.process.kill();
-        self.relay.set(Flow::Cut);
-    }
-
-    fn admit(&self) {
-        self.relay.set(Flow::Open);
-    }
 }
 
 impl Centre for ZooKeeperServer {
     fn relay(&self) -> &Relay {
         &self.relay
+    }
+
+    fn stop(&mut self) {
+        self.process.kill();
     }
 
     async fn secured(certificates: &Certificates) -> impl Fn(Tls, &str) -> ZooKeeper {
