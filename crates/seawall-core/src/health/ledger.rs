@@ -32,6 +32,11 @@ impl Ledger {
         self.manual.as_ref().filter(|(_, until)| now < *until)
     }
 
+    /// Whether nobody has anything to say that still holds.
+    pub(super) fn is_silent(&self, now: Tick) -> bool {
+        self.manual_at(now).is_none() && self.status(now).health == Health::Healthy
+    }
+
     pub(super) fn status(&self, now: Tick) -> Status {
         let claimed = || self.claims.values().map(|claim| claim.at(now)).max_by_key(|s| s.health);
         self.manual_at(now).map(|(status, _)| status).or_else(claimed).cloned().unwrap_or_default()

@@ -2,7 +2,9 @@
 
 mod changes;
 mod check;
+mod feed;
 mod ledger;
+mod numbers;
 mod registry;
 mod resource;
 mod signal;
@@ -10,8 +12,9 @@ mod snapshot;
 
 use std::borrow::Cow;
 
-pub use changes::{Announcement, Change, Changes};
+pub use changes::{Change, Changes};
 pub use check::Check;
+pub use feed::Announcement;
 pub use registry::Registry;
 pub use resource::Resource;
 pub use signal::Signal;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::changes::{Changes, Feed};
-use super::{Resource, ResourceSnapshot, Side};
+use super::feed::Feed;
+use super::{Changes, Resource, ResourceSnapshot, Side};
 use crate::Pressure;
 use crate::publisher::{self, Publisher};
 use crate::switch::{Board, Switch, Switches};
@@ -48,12 +48,12 @@ impl Registry {
     /// The dependency called `name`, which this registers. Names are never forgotten and become
     /// metric labels, so they must not come from requests.
     pub fn resource(&self, name: &str) -> Resource {
-        self.entry(Side::Client, name).register()
+        self.register(Side::Client, name)
     }
 
     /// The server called `name`, which this registers.
     pub fn server(&self, name: &str) -> Resource {
-        self.entry(Side::Server, name).register()
+        self.register(Side::Server, name)
     }
 
     /// The dependency called `name`, which something else has registered or is yet to.
@@ -112,8 +112,31 @@ impl Registry {
         }
     }
 
+    /// Unregisters a `resource` that only rules had named.
+    #[doc(hidden)]
+    pub fn forget(&self, resource: &Resource) {
+        resource.set_registered(false);
+    }
+
+    /// Frees the names that are not registered, once nothing holds them or has set them.
+    #[doc(hidden)]
+    pub fn sweep(&self) {
+        let mut sides = self.0.resources.write();
+        let spare = sides.iter_mut().flat_map(|side| side.extract_if(.., |_, it| it.is_spare()));
+        let spare: Vec<_> = spare.collect();
+        // Their gauges may own anything.
+        drop(sides);
+        drop(spare);
+    }
+
     pub(super) fn feed(&self) -> &Arc<Feed> {
         &self.0.feed
+    }
+
+    fn register(&self, side: Side, name: &str) -> Resource {
+        let resource = self.entry(side, name);
+        resource.set_registered(true);
+        resource
     }
 
     fn entry(&self, side: Side, name: &str) -> Resource {
@@ -133,5 +156,30 @@ impl Registry {
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Registry").field(&self.resources()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Status;
+
+    #[test]
+    fn a_sweep_frees_only_the_names_whose_loss_nobody_could_notice() {
+        let registry = Registry::new();
+        registry.resource("registered");
+        registry.expect("dropped");
+        registry.expect("critical").set_critical(true);
+        registry.expect("overridden").set_override(Status::healthy(), None);
+        registry.forget(&registry.resource("forgotten"));
+        let held = registry.resource("held");
+        registry.forget(&held);
+
+        registry.sweep();
+        let names = Vec::from_iter(registry.0.resources.read()[0].keys().map(ToString::to_string));
+        assert_eq!(names, ["critical", "held", "overridden", "registered"]);
+        assert_eq!(registry.resources().len(), 1);
+        registry.resource("held");
+        assert!(held.is_registered());
     }
 }

@@ -1,21 +1,19 @@
 //! One named thing whose health and numbers are tracked.
 
-use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::changes::{Announcement, Feed};
+use super::feed::{Announcement, Feed};
 use super::ledger::Ledger;
-use super::{Registry, ResourceSnapshot, Side, Status};
-use crate::histogram::Histogram;
-use crate::meter::Tally;
-use crate::publisher::{Publication, Publisher};
+use super::numbers::Numbers;
+use super::{Registry, Side, Status};
+use crate::Pressure;
+use crate::publisher::Publisher;
 use crate::time::Tick;
-use crate::{LatencyCounts, Pressure};
 
 /// A dependency or a server in a [`Registry`]. Clones are the same resource.
 ///
@@ -33,12 +31,9 @@ struct Inner {
     /// The ledger's `down_span`, for guards to read without the lock.
     down_from: AtomicU64,
     down_until: AtomicU64,
-    publication: Publication,
+    numbers: Numbers,
     ledger: Mutex<Ledger>,
-    tallies: Mutex<Vec<Arc<Tally>>>,
-    latency: OnceLock<Box<Histogram>>,
     feed: Arc<Feed>,
-    publisher: Arc<Publisher>,
 }
 
 impl Resource {
@@ -56,12 +51,9 @@ impl Resource {
             pressure: Mutex::default(),
             down_from: AtomicU64::new(0),
             down_until: AtomicU64::new(0),
-            publication: Publication::default(),
+            numbers: Numbers::new(publisher),
             ledger: Mutex::default(),
-            tallies: Mutex::default(),
-            latency: OnceLock::new(),
             feed,
-            publisher,
         }))
     }
 
@@ -71,6 +63,7 @@ impl Resource {
     }
 
     /// Its name, without a copy.
+    #[doc(hidden)]
     pub fn shared_name(&self) -> Arc<str> {
         self.0.name.clone()
     }
@@ -86,12 +79,17 @@ impl Resource {
         self.0.registered.load(Relaxed)
     }
 
-    pub(super) fn register(self) -> Resource {
-        if !self.is_registered() {
-            self.0.registered.store(true, Relaxed);
-            self.0.feed.stir();
+    pub(super) fn set_registered(&self, registered: bool) {
+        if self.is_registered() != registered {
+            self.declare(&self.0.registered, registered);
         }
-        self
+    }
+
+    /// Whether the registry, which asks, could make it anew without anybody noticing.
+    pub(super) fn is_spare(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+            && !(self.is_registered() || self.is_critical())
+            && self.0.ledger.lock().is_silent(Tick::now())
     }
 
     /// Whether the service is unready while this is down.
@@ -123,6 +121,7 @@ impl Resource {
 
     /// The highest pressure among the servers of its registry.
     #[inline]
+    #[doc(hidden)]
     pub fn service_pressure(&self) -> Pressure {
         self.0.feed.pressure()
     }
@@ -164,32 +163,6 @@ impl Resource {
         self.touch();
     }
 
-    /// Its health and numbers now.
-    pub fn snapshot(&self) -> ResourceSnapshot {
-        let mut stages = BTreeMap::new();
-        let tallies = self.0.tallies.lock().clone();
-        tallies.iter().for_each(|tally| tally.add_to(&mut stages));
-        let (name, side, critical) = (self.shared_name(), self.side(), self.is_critical());
-        ResourceSnapshot {
-            name,
-            side,
-            critical,
-            status: self.status(),
-            pressure: self.pressure(),
-            stages,
-        }
-    }
-
-    /// How long its calls have taken to their response heads, if it is a stack's.
-    pub fn latency(&self) -> LatencyCounts {
-        self.0.latency.get().map(|it| it.snapshot()).unwrap_or_default()
-    }
-
-    /// Adds `calls` calls that took `latency`.
-    pub fn record_latency(&self, latency: Duration, calls: u32) {
-        self.0.latency.get_or_init(Box::default).record(latency, calls);
-    }
-
     /// Changes the ledger, and tells guards and subscribers what follows from it.
     pub(super) fn edit(&self, change: impl FnOnce(&mut Ledger)) -> Announcement {
         let mut ledger = self.0.ledger.lock();
@@ -209,24 +182,9 @@ impl Resource {
         self.0.ledger.lock().next_expiry(now) <= now + span
     }
 
-    pub(crate) fn tally_of(&self, stage: &str) -> Option<Arc<Tally>> {
-        self.0.tallies.lock().iter().find(|tally| tally.stage == stage).cloned()
-    }
-
-    pub(crate) fn add_tally(&self, tally: Arc<Tally>) {
-        self.0.tallies.lock().push(tally);
-    }
-
-    pub(crate) fn publication(&self) -> &Publication {
-        &self.0.publication
-    }
-
-    /// Has the metrics published soon.
     #[inline]
-    pub(crate) fn touch(&self) {
-        if !self.0.publication.is_busy() {
-            self.0.publisher.enlist(self);
-        }
+    pub(super) fn numbers(&self) -> &Numbers {
+        &self.0.numbers
     }
 }
 

@@ -1,6 +1,6 @@
 //! How a layer or the user's own code reports on a resource.
 
-use super::changes::Announcement;
+use super::feed::Announcement;
 use super::ledger::Claim;
 use super::{Health, Resource, Status};
 use crate::time::Tick;

@@ -1,13 +1,14 @@
 //! Declaring settings once, for builders and rules files alike.
 
 /// Keeps its items only if rules can be read, so a pattern's crate needs no feature of its own.
+#[doc(hidden)]
 #[cfg(feature = "serde")]
 #[macro_export]
 macro_rules! if_serde {
     ($($item:item)*) => { $($item)* };
 }
 
-/// Keeps its items only if rules can be read, so a pattern's crate needs no feature of its own.
+#[doc(hidden)]
 #[cfg(not(feature = "serde"))]
 #[macro_export]
 macro_rules! if_serde {

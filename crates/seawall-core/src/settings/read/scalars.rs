@@ -10,6 +10,20 @@ use serde::{Deserialize, Deserializer};
 use super::{Detail, Field, Shape, TextForm, Value, quantities, text};
 use crate::{Secret, text_field};
 
+/// Has a visitor take every number in its `visit_f64`.
+macro_rules! integers_as_floats {
+    () => {
+        fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
+            self.visit_f64(number as f64)
+        }
+
+        fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
+            self.visit_f64(number as f64)
+        }
+    };
+}
+pub(super) use integers_as_floats;
+
 /// Reads whatever single value there is, and says what it must be if that will not do.
 fn scalar<'de, D: Deserializer<'de>, T>(
     input: D,
@@ -38,13 +52,7 @@ impl<T> Visitor<'_> for Scalar<T> {
         self.convert(Value::Bool(on))
     }
 
-    fn visit_i64<E: Error>(self, number: i64) -> Result<T, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
-        self.visit_f64(number as f64)
-    }
+    integers_as_floats!();
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<T, E> {
         self.convert(Value::Number(number))

@@ -8,6 +8,7 @@ use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use smallvec::SmallVec;
 
 use super::names::{nearest, quoted};
+use super::scalars::integers_as_floats;
 use super::{Detail, Entries, Field, Shape, TableShape, Value, same_name};
 
 /// Settings with named fields.
@@ -79,13 +80,7 @@ impl<'de, T: Table> Visitor<'de> for Fields<T> {
         Err(E::custom("is a table of settings that cannot be turned on or off, so leave it out"))
     }
 
-    fn visit_i64<E: Error>(self, number: i64) -> Result<T, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
-        self.visit_f64(number as f64)
-    }
+    integers_as_floats!();
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<T, E> {
         self.visit_str(&number.to_string())
