@@ -171,8 +171,8 @@ async fn an_open_queue_cannot_be_moved_from_its_writes() {
 
 #[tokio::test]
 async fn a_stack_keeps_alive_what_is_attached_to_its_wall_and_no_longer() {
-    let (wall, follower) = (Seawall::new(), Arc::new(()));
-    wall.attach(follower.clone());
+    let wall = Seawall::new();
+    let follower = wall.attached(|| ());
     let stacks = (app(&wall), wall.client("it"));
     drop(wall);
     assert_eq!(Arc::strong_count(&follower), 2);
@@ -287,4 +287,20 @@ async fn a_page_is_read_again_at_each_change() {
         change(&wall, &rules);
         assert_eq!(read(service.clone().oneshot(plain_get()).await.unwrap()).await.unwrap(), text);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_that_many_tables_inherit_is_in_memory_once() {
+    let page = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&page, "sorry").unwrap();
+    let file = page.path().display();
+    let rules = format!("client = {{ '*'.fallback.file = '{file}', a = {{}}, b = {{}} }}");
+    let wall = Seawall::from_toml(rules).unwrap();
+    let served_by = async |name| {
+        let service = wall.client(name).layer(backend(async |_, _| status(500)).0);
+        let mut body = std::pin::pin!(service.oneshot(plain_get()).await.unwrap().into_body());
+        http_body_util::BodyExt::frame(&mut body).await.unwrap().unwrap().into_data().unwrap()
+    };
+    let (a, b) = (served_by("a").await, served_by("b").await);
+    assert_eq!((&*a, a.as_ptr()), (&b"sorry"[..], b.as_ptr()));
 }

@@ -10,10 +10,9 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use seawall_core::{LatencyCounts, Registry, Resource};
+use seawall_sources::blocking;
 use seawall_stack::Seawall;
 use tokio::sync::Mutex;
-
-use crate::blocking;
 
 const LATENCY: &str = "latency_seconds";
 const BUCKET_MILLIS: [u64; 14] =

@@ -40,7 +40,7 @@ fn key(text: &str) -> Result<KeyBy, &'static str> {
 }
 
 fn format(text: &str) -> Result<Format, &'static str> {
-    Format::of_name(&format!(".{text}")).ok_or("must be toml, yaml or json")
+    Format::named(text).ok_or("must be toml, yaml or json")
 }
 
 fn read(path: &Path) -> Result<RuleFile, Failure> {

@@ -1,5 +1,6 @@
 //! Prepared responses, chosen by a request's path and by why it failed.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -102,18 +103,29 @@ impl Pages {
         pages.iter().enumerate().try_for_each(|(index, page)| page.validate().map_err(at(index)))
     }
 
-    /// Prepares the pages of a server or a client, and reads their files.
-    pub fn load(pages: &[PageSettings], side: Side) -> Result<Pages, SettingError> {
-        Pages::validate(pages)?;
-        let load = |page: &PageSettings| {
-            let text = || Ok(page.body.clone().unwrap_or_default().into());
+    /// Prepares pages that [`validate`](Self::validate) has passed. It reads those of their files
+    /// that are not among the `files` yet.
+    pub fn load<'a>(
+        pages: &'a [PageSettings],
+        side: Side,
+        files: &mut HashMap<&'a Path, Bytes>,
+    ) -> Result<Pages, SettingError> {
+        let mut load = |page: &'a PageSettings| {
+            let body = match page.file.as_deref().map(|path| files.entry(path)) {
+                None => page.body.clone().unwrap_or_default().into(),
+                Some(Entry::Occupied(file)) => file.get().clone(),
+                Some(Entry::Vacant(file)) => {
+                    let bytes = read(file.key())?;
+                    file.insert(bytes).clone()
+                }
+            };
             Ok(Page {
                 on: page.on.clone(),
                 paths: page.paths.clone(),
                 writes: page.writes,
                 status: page.chosen_status()?.or((side == Side::Client).then_some(StatusCode::OK)),
                 content_type: page.chosen_type()?,
-                body: page.file.as_deref().map_or_else(text, read)?,
+                body,
             })
         };
         let pages = pages.iter().enumerate().map(|(index, page)| load(page).map_err(at(index)));

@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 use seawall_stack::{Format, Rules, Seawall};
 use tokio::task::AbortHandle;
 
-use crate::disk::blocking;
 use crate::follower::{Common, Follower, RefusedText};
 use crate::record::Record;
+use crate::task::blocking;
 use crate::{FollowError, FollowOptions, Memory, Revision, SaveError, Source};
 
 pub(crate) struct Attachment {
@@ -38,14 +38,7 @@ fn written(rules: &Rules, format: Format) -> Revision {
 
 impl Attachment {
     pub(crate) fn of(wall: &Seawall) -> Arc<Attachment> {
-        // Or two threads could each attach their own.
-        static ATTACHING: Mutex<()> = Mutex::new(());
-        let _attaching = ATTACHING.lock();
-        wall.attached().unwrap_or_else(|| {
-            let attachment = Arc::new(Attachment::new(wall));
-            wall.attach(attachment.clone());
-            attachment
-        })
+        wall.attached(|| Attachment::new(wall))
     }
 
     fn new(wall: &Seawall) -> Attachment {

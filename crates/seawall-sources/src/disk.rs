@@ -8,21 +8,6 @@ use seawall_stack::document::LARGEST;
 
 use crate::Content;
 
-/// Runs `work` where it may block.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    joined(tokio::task::spawn_blocking(work)).await
-}
-
-/// What `task` gives, or its panic.
-pub(crate) async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
-    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(output) => output,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and drops this future next.
-        Err(Err(_cancelled)) => std::future::pending().await,
-    }
-}
-
 /// The file at `path`, if there is one.
 pub(crate) fn open(path: &Path) -> io::Result<Option<fs::File>> {
     // Opening a pipe could block for ever.

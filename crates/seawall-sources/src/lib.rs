@@ -41,6 +41,7 @@ mod record;
 #[cfg(feature = "redis")]
 mod redis;
 mod source;
+mod task;
 mod vetting;
 #[cfg(feature = "zookeeper")]
 mod zookeeper;
@@ -61,5 +62,6 @@ pub use record::{Revision, SourceStatus};
 #[cfg(feature = "redis")]
 pub use redis::Redis;
 pub use source::{Content, Origin, Source, Stored};
+pub use task::blocking;
 #[cfg(feature = "zookeeper")]
 pub use zookeeper::ZooKeeper;

@@ -6,8 +6,8 @@ use seawall_stack::{RulesError, Seawall};
 use tokio::sync::watch;
 
 use crate::attachment::Attachment;
-use crate::disk::joined;
 use crate::follower::{Common, Follower, RefusedText};
+use crate::task::joined;
 use crate::{FollowError, FollowOptions, Revision, SaveError, Source, SourceStatus};
 
 /// The rules of a [`Seawall`] as a document that can be read, watched and saved.

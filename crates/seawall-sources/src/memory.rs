@@ -15,7 +15,7 @@ use crate::{Content, Origin, Source, Stored};
 #[derive(Clone, Debug)]
 pub struct Memory {
     stored: Arc<watch::Sender<Stored>>,
-    format: Format,
+    format: Option<Format>,
 }
 
 fn holding(text: &str) -> Stored {
@@ -28,7 +28,7 @@ fn nothing() -> Stored {
 
 impl Default for Memory {
     fn default() -> Memory {
-        Memory { stored: watch::Sender::new(nothing()).into(), format: Format::Toml }
+        Memory { stored: watch::Sender::new(nothing()).into(), format: None }
     }
 }
 
@@ -43,7 +43,7 @@ impl Memory {
     /// Says what language its rules are in. The default is TOML.
     #[must_use]
     pub fn format(self, format: Format) -> Memory {
-        Memory { format, ..self }
+        Memory { format: Some(format), ..self }
     }
 
     /// Makes it hold `text`, unchecked, as a person who edits a file would.
@@ -59,7 +59,7 @@ impl Memory {
 
 impl Source for Memory {
     fn origin(&self) -> Origin {
-        Origin { format: self.format, lasts: false, ..Origin::new("memory", "this process") }
+        Origin { lasts: false, ..Origin::new("memory", "this process").or_in(self.format) }
     }
 
     async fn read(&self) -> Result<Stored, BoxError> {

@@ -7,31 +7,9 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf, absolute};
 
 use seawall_core::SettingError;
-use seawall_stack::Rules;
+use seawall_stack::{FileRole, Rules};
 
 use crate::FollowOptions;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Role {
-    Page,
-    #[cfg_attr(not(feature = "write-behind"), expect(dead_code))]
-    Queue,
-}
-
-/// Each file that `rules` name, with its table.
-fn files(rules: &mut Rules) -> impl Iterator<Item = (Role, String, &mut PathBuf)> {
-    let servers = rules.server.iter_mut().map(|(name, it)| ("server", name, &mut it.fallback));
-    let clients = rules.client.iter_mut().map(|(name, it)| ("client", name, &mut it.fallback));
-    let files = servers.chain(clients).flat_map(|(side, name, pages)| {
-        let files = pages.iter_mut().filter_map(|page| page.file.as_mut());
-        files.map(move |file| (Role::Page, format!("{side}.{name}.fallback"), file))
-    });
-    #[cfg(feature = "write-behind")]
-    let files = files.chain(rules.write_behind.iter_mut().filter_map(|(name, queue)| {
-        Some((Role::Queue, format!("write_behind.{name}"), queue.file.as_mut()?))
-    }));
-    files
-}
 
 fn is_within(file: &Path, folder: &Path) -> bool {
     let descends = |rest: &Path| rest.components().all(|it| matches!(it, Component::Normal(_)));
@@ -40,12 +18,13 @@ fn is_within(file: &Path, folder: &Path) -> bool {
 
 /// The files that the program, or a local rules file, has named.
 #[derive(Default)]
-pub(crate) struct KnownFiles(HashSet<(Role, PathBuf)>);
+pub(crate) struct KnownFiles(HashSet<(FileRole, PathBuf)>);
 
 impl KnownFiles {
     pub(crate) fn learn(&mut self, rules: &mut Rules) {
-        self.0
-            .extend(files(rules).filter_map(|(role, _, file)| Some((role, absolute(file).ok()?))));
+        self.0.extend(
+            rules.files_mut().filter_map(|(role, _, file)| Some((role, absolute(file).ok()?))),
+        );
     }
 
     /// Checks that `rules` name only known files, or ones in the folders that `options` allow.
@@ -56,15 +35,10 @@ impl KnownFiles {
         options: &FollowOptions,
         located: bool,
     ) -> Result<(), SettingError> {
-        // Without the feature, their files cannot be seen.
-        let sees_all = cfg!(feature = "write-behind") || rules.write_behind.is_empty();
-        let needs = "needs the feature `write-behind` of seawall-sources";
-        SettingError::require(sees_all, "write_behind", needs)?;
-
-        for (role, table, file) in files(rules) {
+        for (role, table, file) in rules.files_mut() {
             let (folder, option) = match role {
-                Role::Page => (&options.pages, "pages_in"),
-                Role::Queue => (&options.queues, "queues_in"),
+                FileRole::Page => (&options.pages, "pages_in"),
+                FileRole::Queue => (&options.queues, "queues_in"),
             };
             let is_known =
                 |file: &Path| absolute(file).is_ok_and(|file| self.0.contains(&(role, file)));

@@ -46,7 +46,6 @@ impl FollowOptions {
     }
 
     /// Lets rules from a centre, or saved ones, keep queues in any file in `folder`.
-    #[cfg(feature = "write-behind")]
     pub fn queues_in(self, folder: impl Into<PathBuf>) -> FollowOptions {
         FollowOptions { queues: Some(folder.into()), ..self }
     }

@@ -91,8 +91,10 @@ impl Record {
 
     pub(crate) fn publish(&self, revision: Revision) {
         let mut history = self.history.lock();
-        if history.back().is_some_and(|last| last.version == revision.version) {
-            history.pop_back();
+        let is_same =
+            |it: &Revision| (&it.version, it.format) == (&revision.version, revision.format);
+        if history.back().is_some_and(is_same) {
+            return;
         }
         history.push_back(revision.clone());
         while history.len() > MOST_REVISIONS

@@ -51,13 +51,12 @@ impl Origin {
     /// A lasting source, whose format is told by the ending of `place`, or else is TOML.
     pub fn new(kind: &'static str, place: impl Into<String>) -> Origin {
         let place = place.into();
-        let format = Format::of_name(&place).unwrap_or_default();
+        let format = Format::of_file(&place).unwrap_or_default();
         Origin { kind, place, format, lasts: true, folder: None }
     }
 
     /// The same, in `format` if there is one.
-    #[must_use]
-    pub fn or_in(self, format: Option<Format>) -> Origin {
+    pub(crate) fn or_in(self, format: Option<Format>) -> Origin {
         Origin { format: format.unwrap_or(self.format), ..self }
     }
 }

@@ -9,8 +9,8 @@ use seawall_stack::Format;
 use seawall_stack::document::LARGEST;
 use zookeeper_client::{Acls, Client, CreateMode, Error, Stat, TlsOptions};
 
-use crate::disk::blocking;
 use crate::net::slot::Slot;
+use crate::task::blocking;
 use crate::{Content, Origin, Source, Stored, Tls};
 
 const MISSING: &str = "missing";

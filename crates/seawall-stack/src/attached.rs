@@ -8,6 +8,7 @@ use crate::wall::{Inner, Queues};
 
 /// A [`Seawall`] that is not kept alive, for its own background tasks.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct WeakSeawall(Weak<Inner>, Weak<Queues>);
 
 impl WeakSeawall {
@@ -19,17 +20,17 @@ impl WeakSeawall {
 
 impl Seawall {
     /// A handle that does not keep this alive.
+    #[doc(hidden)]
     pub fn downgrade(&self) -> WeakSeawall {
         WeakSeawall(Arc::downgrade(&self.0), Arc::downgrade(&self.1))
     }
 
-    /// Keeps `value`, in place of any other of its type, until this and all its stacks are dropped.
-    pub fn attach<T: Any + Send + Sync>(&self, value: Arc<T>) {
-        let _replaced = self.0.attached.lock().insert(TypeId::of::<T>(), value);
-    }
-
-    /// What has been [attached](Self::attach).
-    pub fn attached<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
-        self.0.attached.lock().get(&TypeId::of::<T>())?.clone().downcast().ok()
+    /// The one value of its type that is kept until this and all its stacks are dropped. `make`
+    /// makes it the first time, and must not ask for another.
+    #[doc(hidden)]
+    pub fn attached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut attached = self.0.attached.lock();
+        let value = attached.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(make()));
+        value.clone().downcast().expect("each is kept under its own type")
     }
 }

@@ -50,12 +50,7 @@ impl Seawall {
         K: Hash + Eq + Clone + Send + Sync + 'static,
         V: Clone + Send + 'static,
     {
-        self.ruled(
-            table!(batch),
-            name,
-            |it| Batch::keyed(self.registry().resource(name), it),
-            Batch::update,
-        )
+        self.ruled_resource(table!(batch), name, Batch::keyed, Batch::update)
     }
 
     /// The batch called `name`, whose bulk call answers each request, in order.
@@ -63,12 +58,7 @@ impl Seawall {
         &self,
         name: &str,
     ) -> Batch<Req, Res, InOrder> {
-        self.ruled(
-            table!(batch),
-            name,
-            |it| Batch::in_order(self.registry().resource(name), it),
-            Batch::update,
-        )
+        self.ruled_resource(table!(batch), name, Batch::in_order, Batch::update)
     }
 
     /// The gray routing to the new version whose client is called `name`.

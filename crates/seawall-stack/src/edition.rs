@@ -1,11 +1,11 @@
 //! One set of rules, with all that could fail about them already done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use seawall_chaos::OptIn;
 use seawall_core::{Registry, SettingError, Side, names};
-use seawall_http::{PageSettings, Pages};
+use seawall_http::Pages;
 use seawall_rate_limit::Sharing;
 
 use crate::Rules;
@@ -16,23 +16,20 @@ pub(crate) struct Edition {
     pub(crate) rules: Arc<Rules>,
     pub(crate) sharing: Option<Sharing>,
     pub(crate) opt_in: Option<OptIn>,
-    /// By the name of the table that they are written in.
-    pages: BTreeMap<(Side, String), Arc<Pages>>,
+    pages: PagesBySide,
 }
 
+/// Each by the name of the table that they are written in.
+type PagesBySide = [BTreeMap<String, Arc<Pages>>; 2];
+
 impl Edition {
-    /// The edition that would follow this one. Nothing changes yet.
+    /// The edition that would follow this one, with `rules` that are valid. Nothing changes yet.
     pub(crate) fn next(
         &self,
         rules: Arc<Rules>,
         registry: &Registry,
     ) -> Result<Edition, SettingError> {
-        rules.validate()?;
-        let mut pages = load_pages(&rules)?;
-        // Old stages linger in threads' caches, and must not each hold a copy.
-        for (place, read) in &mut pages {
-            *read = self.pages.get(place).filter(|known| *known == read).unwrap_or(read).clone();
-        }
+        let pages = self.next_pages(&rules)?;
         let sharing = match &rules.redis {
             redis if *redis == self.rules.redis => self.sharing.clone(),
             Some(redis) => Some(redis.sharing(registry.resource("rate-limit-store"))?),
@@ -42,11 +39,28 @@ impl Edition {
     }
 
     pub(crate) fn pages(&self, side: Side, name: &str) -> Option<Arc<Pages>> {
-        let (table, _) = match side {
-            Side::Server => names::entry(&self.rules.server, name).map(|it| (it.0, ()))?,
-            Side::Client => names::entry(&self.rules.client, name).map(|it| (it.0, ()))?,
+        let pages = Some(&self.pages[side as usize]).filter(|it| !it.is_empty())?;
+        let table = match side {
+            Side::Server => names::entry(&self.rules.server, name)?.0,
+            Side::Client => names::entry(&self.rules.client, name)?.0,
         };
-        self.pages.get(&(side, table.into())).cloned()
+        pages.get(table).cloned()
+    }
+
+    /// Reads each file once, as a pattern can give one to thousands of tables.
+    fn next_pages(&self, rules: &Rules) -> Result<PagesBySide, SettingError> {
+        let servers = rules.server.iter().map(|(name, it)| (Side::Server, name, &it.fallback));
+        let clients = rules.client.iter().map(|(name, it)| (Side::Client, name, &it.fallback));
+        let (mut next, mut files) = (PagesBySide::default(), HashMap::new());
+        for (side, table, settings) in servers.chain(clients).filter(|it| !it.2.is_empty()) {
+            let pages = Pages::load(settings, side, &mut files)
+                .map_err(|error| error.within(table).within(side.name()))?;
+            // Old stages linger in threads' caches, and must not each hold a copy.
+            let known = self.pages[side as usize].get(table).filter(|known| ***known == pages);
+            next[side as usize]
+                .insert(table.clone(), known.cloned().unwrap_or_else(|| pages.into()));
+        }
+        Ok(next)
     }
 
     /// Whether a stack has anything to take from this edition that is new.
@@ -55,19 +69,10 @@ impl Edition {
             Side::Server => differs(&before.rules.server, &self.rules.server, name),
             Side::Client => differs(&before.rules.client, &self.rules.client, name),
         };
+        let pages = |edition: &Edition| edition.pages(side, name).as_ref().map(Arc::as_ptr);
         is_changed
             || self.rules.redis != before.rules.redis
             || self.opt_in.is_some() != before.opt_in.is_some()
-            || self.pages(side, name) != before.pages(side, name)
+            || pages(self) != pages(before)
     }
-}
-
-fn load_pages(rules: &Rules) -> Result<BTreeMap<(Side, String), Arc<Pages>>, SettingError> {
-    let servers = rules.server.iter().map(|(name, rules)| (Side::Server, name, &rules.fallback));
-    let clients = rules.client.iter().map(|(name, rules)| (Side::Client, name, &rules.fallback));
-    let load = |(side, name, pages): (Side, &String, &Vec<PageSettings>)| {
-        let pages = Pages::load(pages, side).map_err(|it| it.within(name).within(side.name()))?;
-        Ok(((side, name.clone()), pages.into()))
-    };
-    servers.chain(clients).filter(|(.., pages)| !pages.is_empty()).map(load).collect()
 }

@@ -39,41 +39,21 @@ impl Seawall {
 
     /// The rebuilding of the connection called `name`.
     pub fn reset(&self, name: &str) -> Reset {
-        self.ruled(
-            table!(reset),
-            name,
-            |it| Reset::new(self.registry().resource(name), it),
-            Reset::update,
-        )
+        self.ruled_resource(table!(reset), name, Reset::new, Reset::update)
     }
 
     /// The ejection of bad instances of the dependency called `name`.
     pub fn outliers(&self, name: &str) -> Outliers {
-        self.ruled(
-            table!(outlier),
-            name,
-            |it| Outliers::new(self.registry().resource(name), it),
-            Outliers::update,
-        )
+        self.ruled_resource(table!(outlier), name, Outliers::new, Outliers::update)
     }
 
     /// The threads called `name`, for blocking functions.
     pub fn pool(&self, name: &str) -> Pool {
-        self.ruled(
-            table!(pool),
-            name,
-            |it| Pool::new(self.registry().resource(name), it),
-            Pool::update,
-        )
+        self.ruled_resource(table!(pool), name, Pool::new, Pool::update)
     }
 
     /// The runtime called `name`, whose layer keeps a service off the program's own threads.
     pub fn isolate(&self, name: &str) -> Isolate {
-        self.ruled(
-            table!(isolate),
-            name,
-            |it| Isolate::new(self.registry().resource(name), it),
-            Isolate::update,
-        )
+        self.ruled_resource(table!(isolate), name, Isolate::new, Isolate::update)
     }
 }

@@ -8,6 +8,7 @@ mod attached;
 mod breakers;
 mod cache;
 mod client;
+mod deferral;
 mod degradation;
 pub mod document;
 mod edition;
@@ -36,7 +37,8 @@ pub use guard::GuardLayer;
 #[cfg(feature = "write-behind")]
 pub use rules::write_behind::WriteBehindRules;
 pub use rules::{
-    ClientRules, JobRules, RouteRules, Rules, RulesError, ServerRules, ServerTimeout, TimeoutRules,
+    ClientRules, FileRole, JobRules, RouteRules, Rules, RulesError, ServerRules, ServerTimeout,
+    TimeoutRules,
 };
 pub use server::{ServerLayer, ServerService};
 pub use wall::Seawall;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-use seawall_core::{Registry, SettingError, names};
+use parking_lot::{Mutex, RwLock};
+use seawall_core::{Registry, Resource, SettingError, names};
 
 use crate::edition::Edition;
 use crate::update::validated;
@@ -22,7 +22,7 @@ pub(crate) struct Change<'a> {
 
 /// Takes one handle through a change.
 type Follow = Arc<dyn Fn(Change<'_>) -> Result<(), SettingError> + Send + Sync>;
-type Handles = HashMap<String, (Box<dyn Any + Send + Sync>, Follow)>;
+type Handles = HashMap<String, Box<dyn Any + Send + Sync>>;
 
 /// A table's name, and where the rules keep it.
 pub(crate) type Table<S> = (&'static str, fn(&Rules) -> &BTreeMap<String, S>);
@@ -35,29 +35,31 @@ macro_rules! table {
 pub(crate) use table;
 
 #[derive(Default)]
-pub(crate) struct Named(RwLock<HashMap<(&'static str, TypeId), Handles>>);
+pub(crate) struct Named {
+    tables: RwLock<HashMap<(&'static str, TypeId), Handles>>,
+    /// In the order in which they were made, so that a change goes the same way in every process.
+    followers: Mutex<Vec<Follow>>,
+}
 
 impl Named {
     fn get<T: Clone + 'static>(&self, table: &'static str, name: &str) -> Option<T> {
-        self.0.read().get(&(table, TypeId::of::<T>()))?.get(name)?.0.downcast_ref().cloned()
+        self.tables.read().get(&(table, TypeId::of::<T>()))?.get(name)?.downcast_ref().cloned()
     }
 
     /// Every handle of type `T` in `table`, by name.
     pub(crate) fn all<T: Clone + 'static>(&self, table: &'static str) -> BTreeMap<String, T> {
-        let tables = self.0.read();
+        let tables = self.tables.read();
         let handles = tables.get(&(table, TypeId::of::<T>())).into_iter().flatten();
-        handles
-            .filter_map(|(name, it)| Some((name.clone(), it.0.downcast_ref().cloned()?)))
-            .collect()
+        handles.filter_map(|(name, it)| Some((name.clone(), it.downcast_ref().cloned()?))).collect()
     }
 
     pub(crate) fn has(&self, table: &str, name: &str) -> bool {
-        let tables = self.0.read();
+        let tables = self.tables.read();
         tables.iter().any(|((kind, _), handles)| *kind == table && handles.contains_key(name))
     }
 
     pub(crate) fn followers(&self) -> Vec<Follow> {
-        self.0.read().values().flat_map(HashMap::values).map(|it| it.1.clone()).collect()
+        self.followers.lock().clone()
     }
 }
 
@@ -80,10 +82,13 @@ impl Seawall {
         named.get(table, name).unwrap_or_else(|| {
             let handle = validated(build(&self.edition()));
             let (followed, own_name) = (handle.clone(), name.to_owned());
-            let follow: Follow = Arc::new(move |change| follow(&followed, &own_name, change));
-            let mut tables = named.0.write();
+            named
+                .followers
+                .lock()
+                .push(Arc::new(move |change| follow(&followed, &own_name, change)));
+            let mut tables = named.tables.write();
             let handles = tables.entry((table, TypeId::of::<T>())).or_default();
-            handles.insert(name.into(), (Box::new(handle.clone()), follow));
+            handles.insert(name.into(), Box::new(handle.clone()));
             handle
         })
     }
@@ -108,6 +113,20 @@ impl Seawall {
                 Ok(())
             }
         })
+    }
+
+    /// The same, for a handle that reports as the dependency called `name`.
+    pub(crate) fn ruled_resource<
+        T: Clone + Send + Sync + 'static,
+        S: Clone + Default + PartialEq + 'static,
+    >(
+        &self,
+        table: Table<S>,
+        name: &str,
+        build: fn(Resource, S) -> Result<T, SettingError>,
+        update: fn(&T, S) -> Result<(), SettingError>,
+    ) -> T {
+        self.ruled(table, name, |it| build(self.registry().resource(name), it), update)
     }
 }
 

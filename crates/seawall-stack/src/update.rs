@@ -31,6 +31,12 @@ impl Seawall {
     /// # Ok::<(), seawall_stack::RulesError>(())
     /// ```
     pub fn update(&self, rules: Rules) -> Result<(), RulesError> {
+        rules.validate()?;
+        self.adopt(rules)
+    }
+
+    /// The same, for `rules` that are known to be valid.
+    pub(crate) fn adopt(&self, rules: Rules) -> Result<(), RulesError> {
         let _changing = self.0.changing.lock();
         let next = self.prepare(rules.into(), self.registry())?;
         self.enact(next);
@@ -39,6 +45,7 @@ impl Seawall {
 
     /// Whether [`update`](Self::update) would take `rules`.
     pub fn accepts(&self, rules: &Rules) -> Result<(), RulesError> {
+        rules.validate()?;
         self.prepare(rules.clone().into(), &Registry::new())?;
         Ok(())
     }
@@ -77,6 +84,7 @@ impl Seawall {
         for follow in self.0.named.followers() {
             validated(follow(Change { before: &before, next: &next, registry: self.registry() }));
         }
+        self.registry().sweep();
     }
 }
 

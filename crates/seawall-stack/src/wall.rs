@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use parking_lot::{Mutex, ReentrantMutex};
-use seawall_core::{Registry, names};
-use seawall_defer::{Defer, Scheduler};
+use seawall_core::Registry;
 use seawall_guard::Guard;
 use seawall_http::HealthEndpoints;
 
 use crate::edition::Edition;
-use crate::named::{Change, Named, table};
+use crate::named::Named;
 use crate::{GuardLayer, Rules, RulesError};
 
 /// One service's protection: a health registry, the rules, and the named stacks made from them.
@@ -44,18 +43,23 @@ impl Seawall {
 
     /// Protection by `rules`.
     pub fn from_rules(rules: Rules) -> Result<Seawall, RulesError> {
+        rules.validate()?;
+        Seawall::from_valid(rules)
+    }
+
+    fn from_valid(rules: Rules) -> Result<Seawall, RulesError> {
         let wall = Seawall::new();
-        wall.update(rules).map(|()| wall)
+        wall.adopt(rules).map(|()| wall)
     }
 
     /// Protection by the rules in the TOML `text`.
     pub fn from_toml(text: impl AsRef<str>) -> Result<Seawall, RulesError> {
-        Seawall::from_rules(Rules::from_toml(text.as_ref())?)
+        Seawall::from_valid(Rules::from_toml(text.as_ref())?)
     }
 
-    /// Protection by the rules in the TOML file at `path`.
+    /// Protection by the rules in the file at `path`, as [`Rules::from_file`] reads them.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Seawall, RulesError> {
-        Seawall::from_rules(Rules::from_file(path.as_ref())?)
+        Seawall::from_valid(Rules::from_file(path)?)
     }
 
     /// The health of every resource.
@@ -73,33 +77,6 @@ impl Seawall {
         GuardLayer::new(Guard::any(self.registry(), names))
     }
 
-    /// The deferral called `name`, whose layer holds calls back while a server is under high
-    /// pressure or a dependency that its rules name is down.
-    pub fn defer(&self, name: &str) -> Defer {
-        self.ruled(table!(defer), name, |it| Defer::new(self.registry(), name, it), Defer::update)
-    }
-
-    /// The scheduler for routine jobs, which give way to this service's traffic. They run for as
-    /// long as this `Seawall` or a handle to the scheduler is kept.
-    pub fn scheduler(&self) -> Scheduler {
-        let hold = |scheduler: &Scheduler, rules: &Rules| {
-            let jobs = rules.job.clone();
-            scheduler
-                .hold_where(move |name| names::find(&jobs, name).is_some_and(|job| job.paused));
-        };
-        let build = |edition: &Edition| {
-            let scheduler = Scheduler::new(self.registry());
-            hold(&scheduler, &edition.rules);
-            Ok(scheduler)
-        };
-        self.named("scheduler", "", build, move |scheduler, _, Change { before, next, .. }| {
-            if before.rules.job != next.rules.job {
-                hold(scheduler, &next.rules);
-            }
-            Ok(())
-        })
-    }
-
     /// `/livez` and `/readyz`.
     pub fn health(&self) -> HealthEndpoints {
         HealthEndpoints::new(self.registry())
@@ -109,26 +86,5 @@ impl Seawall {
     #[cfg(feature = "tonic")]
     pub fn grpc_health(&self) -> seawall_http::GrpcHealth {
         seawall_http::GrpcHealth::new(self.registry())
-    }
-
-    /// The tables in the rules that nothing has been built from, such as `client.metdata`. Once
-    /// a program has started up, these are most likely misspelt.
-    pub fn unused_rules(&self) -> Vec<String> {
-        let is_used = |table, name| match table {
-            "switch" => self.switches().is_asked_for(name),
-            "job" => self
-                .0
-                .named
-                .all::<Scheduler>("scheduler")
-                .values()
-                .flat_map(Scheduler::jobs)
-                .any(|job| job.name == name),
-            _ => self.0.named.has(table, name),
-        };
-        let rules = self.rules();
-        let unused = rules
-            .names()
-            .filter(|&(table, name)| !names::is_pattern(name) && !is_used(table, name));
-        unused.map(|(table, name)| format!("{table}.{name}")).collect()
     }
 }

@@ -1,62 +1,25 @@
 //! The actions that are edits of the rules, so that they last and every instance follows.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use axum::extract::State;
 use seawall_breaker::BreakerState;
-use seawall_core::{Resource, Side};
-use seawall_sources::{LiveRules, Revision, SaveError};
-use seawall_stack::document::{self, Scalar};
+use seawall_core::{Resource, Side, names};
+use seawall_stack::document::Scalar;
 use seawall_stack::{Rules, Seawall};
 use serde::Deserialize;
 
+use super::edit::{edit, saved};
 use super::input::{Body, SideName};
-use super::{saved, write};
-use crate::blocking;
 use crate::error::{Answer, ApiError};
-use crate::monitor::{BreakerPlace, Monitor, job_statuses};
+use crate::monitor::{BreakerPlace, Layout};
 
-/// An action touches only its own fields, so it can be made again on top of another's edit.
-const ATTEMPTS: u32 = 10;
 const LONGEST_SPAN: Duration = Duration::from_hours(366 * 24);
-
-/// Sets or removes `fields` of the `table`, and saves the result if it passes the `check`.
-async fn edit(
-    wall: &Seawall,
-    table: Vec<String>,
-    fields: Vec<(&'static str, Option<Scalar>)>,
-    overwrite: bool,
-    check: impl Fn(&Rules) -> Answer<()> + Send + Sync + 'static,
-) -> Answer<Revision> {
-    let (wanted, monitor) = (Arc::new((table, fields, check)), Monitor::of(wall));
-    let _turn = monitor.edits.lock().await;
-    for _ in 0..ATTEMPTS {
-        let (wall, wanted) = (wall.clone(), wanted.clone());
-        let edited = blocking(move || -> Answer<_> {
-            let (live, (table, fields, check)) = (LiveRules::of(&wall), &*wanted);
-            let current = live.current();
-            let mut text = current.text.to_string();
-            for (field, value) in fields {
-                let path: Vec<_> = table.iter().map(String::as_str).chain([*field]).collect();
-                text = document::set(&text, current.format, &path, value.clone())?;
-            }
-            check(&Rules::parse(&text, current.format)?)?;
-            Ok((live, text, current.version))
-        });
-        let (live, text, version) = edited.await?;
-        match write(&live, text, &version, overwrite).await {
-            Err(SaveError::Conflict) => {}
-            result => return Ok(result?),
-        }
-    }
-    Err(ApiError::conflict())
-}
 
 /// In the rules, such a name would stand for every name that starts like it.
 fn exact(name: &str) -> Answer<&str> {
     let problem = "A name that ends in * can only be set by editing the rules";
-    if name.ends_with('*') { Err(ApiError::bad_request(problem)) } else { Ok(name) }
+    if names::is_pattern(name) { Err(ApiError::bad_request(problem)) } else { Ok(name) }
 }
 
 fn one_of<'a>(field: &str, word: &'a str, words: [&str; 3]) -> Answer<&'a str> {
@@ -144,12 +107,14 @@ pub(super) async fn breaker(
     let (name, force) = (&order.name, one_of("force", &order.force, ["open", "closed", "auto"])?);
     let resource = order.side.find(&wall, name)?;
     let snapshot = resource.snapshot();
-    let place = BreakerPlace::of(&wall.rules(), &snapshot);
+    let place = BreakerPlace::of(&Layout::of(wall.rules()), &snapshot);
     let place = place.ok_or_else(|| ApiError::not_found("breaker in the rules of", name))?;
     exact(&place.path[1])?;
     let value = (force != "auto").then(|| force.into());
     let wanted = order.force.clone();
-    let check = move |rules: &Rules| takes_effect(&wanted, BreakerPlace::of(rules, &snapshot));
+    let check = move |rules: Rules| {
+        takes_effect(&wanted, BreakerPlace::of(&Layout::of(rules.into()), &snapshot))
+    };
     let revision = edit(&wall, place.path, vec![("force", value)], order.overwrite, check).await?;
     if force == "auto" {
         release(&wall, &resource);
@@ -169,7 +134,7 @@ pub(super) struct JobOrder {
 
 pub(super) async fn job(State(wall): State<Seawall>, Body(order): Body<JobOrder>) -> Answer {
     let (name, paused) = (exact(&order.name)?, order.paused);
-    if !job_statuses(&wall).iter().any(|job| job.name == name) {
+    if !wall.jobs().iter().any(|job| job.name == name) {
         return Err(ApiError::not_found("job", name));
     }
     let fields = vec![("paused", Some(paused.into()))];

@@ -5,11 +5,11 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use bytes::Bytes;
 use seawall_core::{Resource, Side};
+use seawall_sources::blocking;
 use seawall_stack::Seawall;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::blocking;
 use crate::error::{Answer, ApiError};
 
 /// A JSON body. Its content type does not matter, as no other page can send the token.

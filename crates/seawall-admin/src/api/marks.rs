@@ -7,13 +7,13 @@ use std::time::SystemTime;
 use axum::Json;
 use axum::extract::State;
 use seawall_mark::{Mark, Marks};
+use seawall_sources::blocking;
 use seawall_stack::Seawall;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::input::{Asked, Body, SideName, Which};
 use super::{LONGEST_LIST, done};
-use crate::blocking;
 use crate::error::{Answer, ApiError};
 use crate::monitor::Millis;
 

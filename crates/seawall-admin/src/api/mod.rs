@@ -1,6 +1,7 @@
 //! The JSON API.
 
 mod actions;
+mod edit;
 mod input;
 mod marks;
 mod observe;
@@ -13,7 +14,6 @@ use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use seawall_sources::{LiveRules, Revision, SaveError};
 use seawall_stack::Seawall;
 use seawall_stack::document::LARGEST;
 use serde_json::{Value, json};
@@ -54,16 +54,6 @@ async fn see_through(request: Request, next: Next) -> Response {
     response.unwrap_or_else(|_| ApiError::unavailable("The request broke off").into_response())
 }
 
-/// Saves `text`, and over a refused edit in the source only if the request has said to.
-async fn write(
-    live: &LiveRules,
-    text: String,
-    version: &str,
-    overwrite: bool,
-) -> Result<Revision, SaveError> {
-    if overwrite { live.overwrite(text, version).await } else { live.save(text, version).await }
-}
-
 /// Logs an action, and shows it and its effects to the viewers.
 async fn record(wall: Seawall, action: String) {
     tracing::warn!(target: "seawall", action, "an operator acted");
@@ -72,13 +62,6 @@ async fn record(wall: Seawall, action: String) {
         board.refresh(wall, Reach::Everything);
     })
     .await;
-}
-
-/// Records an edit of the rules, and answers it.
-async fn saved(wall: Seawall, revision: Revision, message: String) -> Json<Value> {
-    let lasting = LiveRules::of(&wall).status().lasts;
-    record(wall, message.clone()).await;
-    Json(json!({ "version": revision.version, "lasting": lasting, "message": message }))
 }
 
 /// Records an action on `count` things, and answers it.

@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use seawall_sources::{LiveRules, Revision};
+use seawall_sources::{LiveRules, Revision, blocking};
 use seawall_stack::document::{conceal, reveal};
 use seawall_stack::{Format, Seawall};
 use serde::Deserialize;
 use serde_json::json;
 use similar::{TextDiff, TextMerge};
 
+use super::edit::{saved, write};
 use super::input::{Asked, Body};
-use super::{saved, write};
-use crate::blocking;
 use crate::error::{Answer, ApiError};
 use crate::monitor::Millis;
 
@@ -40,13 +39,8 @@ pub(super) async fn show(State(wall): State<Seawall>) -> Answer {
         let Revision { text, format, version, .. } = live.current();
         let history = live.history().into_iter().rev().filter(|it| it.format == format);
         let history = history.map(|it| json!({ "version": it.version, "at": Millis::from(it.at) }));
-        let name = match format {
-            Format::Toml => "toml",
-            Format::Yaml => "yaml",
-            Format::Json => "json",
-        };
         let (text, history) = (shown(&text, format)?, history.collect::<Vec<_>>());
-        Ok(Json(json!({ "text": text, "format": name, "version": version, "history": history })))
+        Ok(Json(json!({ "text": text, "format": format.name(), "version": version, "history": history })))
     })
     .await
 }

@@ -2,7 +2,9 @@
 
 use seawall_breaker::{BreakerSettings, BreakerState, Force};
 use seawall_core::{ResourceSnapshot, Side};
-use seawall_stack::{RouteRules, Rules, Seawall};
+use seawall_stack::Seawall;
+
+use super::Layout;
 
 /// A breaker that the rules give to a client or a route.
 pub(crate) struct BreakerPlace {
@@ -13,7 +15,7 @@ pub(crate) struct BreakerPlace {
 }
 
 impl BreakerPlace {
-    pub(crate) fn of(rules: &Rules, snapshot: &ResourceSnapshot) -> Option<BreakerPlace> {
+    pub(crate) fn of(layout: &Layout, snapshot: &ResourceSnapshot) -> Option<BreakerPlace> {
         // Caches, queues and the like are resources too, but no stack's rules reach them.
         snapshot.stages.get("traffic")?;
         let name = &*snapshot.name;
@@ -24,16 +26,12 @@ impl BreakerPlace {
         };
         match snapshot.side {
             Side::Client => {
-                Some(place(&["client", name], rules.client_rules(name).breaker.as_ref()?))
+                Some(place(&["client", name], layout.rules.client_rules(name).breaker.as_ref()?))
             }
-            // A route's name is its server's, a space, and its own.
-            Side::Server => name.match_indices(' ').find_map(|(at, _)| {
-                let (server, route) = (&name[..at], &name[at + 1..]);
-                let rules = rules.server_rules(server);
-                let is_it = |written| RouteRules::name_of(written).is_some_and(|it| it == route);
-                let (written, own) = rules.route.iter().find(|(written, _)| is_it(written))?;
+            Side::Server => {
+                let (server, written, own) = layout.route(name)?;
                 Some(place(&["server", server, "route", written], own.breaker.as_ref()?))
-            }),
+            }
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use seawall_core::Side;
+use seawall_core::names;
 use seawall_core::switch::Mode;
-use seawall_defer::{JobState, JobStatus};
+use seawall_defer::JobState;
 use seawall_sources::LiveRules;
 use seawall_stack::Seawall;
 use serde::Serialize;
@@ -54,7 +54,8 @@ pub(super) fn rules(live: &LiveRules) -> RulesRow {
 pub(super) fn switches(wall: &Seawall) -> Vec<SwitchRow> {
     let (rules, now) = (wall.rules(), SystemTime::now());
     let rows = wall.switches().list().into_iter().map(|switch| {
-        let settings = rules.switch.get(switch.name()).filter(|it| it.mode == switch.mode());
+        let settings =
+            names::find(&rules.switch, switch.name()).filter(|it| it.mode == switch.mode());
         SwitchRow {
             name: switch.name().into(),
             on: switch.is_on(),
@@ -70,14 +71,9 @@ pub(super) fn switches(wall: &Seawall) -> Vec<SwitchRow> {
     rows.collect()
 }
 
-/// Asking for the scheduler would register the resource "jobs" in a service that has none.
-pub(crate) fn job_statuses(wall: &Seawall) -> Vec<JobStatus> {
-    wall.registry().get(Side::Client, "jobs").map_or_else(Vec::new, |_| wall.scheduler().jobs())
-}
-
 pub(super) fn jobs(wall: &Seawall) -> Vec<JobRow> {
     let rules = wall.rules();
-    let rows = job_statuses(wall).into_iter().map(|job| JobRow {
+    let rows = wall.jobs().into_iter().map(|job| JobRow {
         state: match job.state {
             JobState::Scheduled => "scheduled",
             JobState::Running => "running",
@@ -86,7 +82,7 @@ pub(super) fn jobs(wall: &Seawall) -> Vec<JobRow> {
             JobState::SwitchedOff => "switched_off",
         },
         paused: job.state == JobState::Paused
-            || rules.job.get(&job.name).is_some_and(|it| it.paused),
+            || names::find(&rules.job, &job.name).is_some_and(|it| it.paused),
         runs: job.runs,
         error: job.last_error.as_deref().map(fit_to_show),
         name: job.name,

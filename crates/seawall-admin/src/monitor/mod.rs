@@ -3,6 +3,7 @@
 mod board;
 mod breaker;
 mod controls;
+mod layout;
 mod resources;
 mod routes;
 mod sample;
@@ -14,15 +15,15 @@ mod words;
 use std::sync::Arc;
 use std::time::Duration;
 
+use seawall_sources::blocking;
 use seawall_stack::{Seawall, WeakSeawall};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio::time::MissedTickBehavior;
 
-use crate::blocking;
 pub(crate) use board::Board;
 pub(crate) use breaker::BreakerPlace;
-pub(crate) use controls::job_statuses;
+pub(crate) use layout::Layout;
 pub(crate) use resources::Reach;
 pub(crate) use words::{Millis, fit_to_show};
 
@@ -39,11 +40,10 @@ pub(crate) struct Monitor {
 impl Monitor {
     /// The monitor of `wall`, which this starts if there is a runtime.
     pub(crate) fn of(wall: &Seawall) -> Arc<Monitor> {
-        if wall.attached::<Monitor>().is_none() {
+        let monitor = wall.attached(|| {
             let board = Arc::new(Board::new(wall).into());
-            wall.attach(Arc::new(Monitor { edits: ().into(), board, task: None.into() }));
-        }
-        let monitor = wall.attached::<Monitor>().expect("nothing detaches it");
+            Monitor { edits: ().into(), board, task: None.into() }
+        });
         let mut task = monitor.task.lock();
         if task.as_ref().is_none_or(JoinHandle::is_finished) {
             *task = Handle::try_current().ok().map(|it| it.spawn(sample(wall.downgrade())));

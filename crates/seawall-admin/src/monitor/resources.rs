@@ -1,14 +1,14 @@
 //! All the resources, and which of them are worth reading this time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use seawall_core::Side;
 use seawall_core::time::Tick;
-use seawall_stack::{Rules, Seawall};
+use seawall_stack::Seawall;
 
-use super::Millis;
 use super::tracked::{Row, Tracked};
+use super::{Layout, Millis};
 
 /// Idle resources take turns: about this many are read each second...
 const IDLE_READS: usize = 250;
@@ -32,7 +32,7 @@ pub(crate) enum Reach {
 #[derive(Default)]
 pub(super) struct Resources {
     tracked: BTreeMap<Key, Tracked>,
-    rules: Weak<Rules>,
+    layout: Layout,
     last_read: Option<Tick>,
     reads: usize,
 }
@@ -60,8 +60,11 @@ impl Resources {
     ) {
         let now = Tick::now();
         self.discover(wall);
-        let rules = Arc::downgrade(&wall.rules());
-        let has_new_rules = !std::mem::replace(&mut self.rules, rules).ptr_eq(&self.rules);
+        let rules = wall.rules();
+        let has_new_rules = !Arc::ptr_eq(&rules, &self.layout.rules);
+        if has_new_rules {
+            self.layout = Layout::of(rules);
+        }
         let round = self.tracked.len().div_ceil(IDLE_READS).min(LONGEST_ROUND);
         let with_history = self.tracked.values().filter(|it| it.has_history()).count();
         let samples = (MOST_SAMPLES / with_history.max(1)).clamp(3, MOST_SAMPLES_EACH);
@@ -74,14 +77,15 @@ impl Resources {
                 || (index + self.reads).is_multiple_of(round)
                 || tracked.is_busy(now)
                 || stirred.contains(key);
-            tracked.has_changed = is_due && tracked.read(wall, has_new_rules, now, at);
+            tracked.has_changed =
+                is_due && tracked.read(wall, &self.layout, has_new_rules, now, at);
             tracked.keep_samples(samples);
         }
     }
 
     fn discover(&mut self, wall: &Seawall) {
         let resources = wall.registry().resources();
-        // A registry never forgets a resource.
+        self.tracked.retain(|_, tracked| !tracked.is_forgotten());
         if resources.len() > self.tracked.len() {
             for resource in resources {
                 let entry = self.tracked.entry((resource.side(), resource.shared_name()));

@@ -4,20 +4,22 @@ use std::collections::BTreeSet;
 
 use seawall_core::meter::Event;
 use seawall_core::{Resource, Side};
-use seawall_stack::{RouteRules, Seawall};
+use seawall_stack::Seawall;
 
-/// The names of a server's routes. Those that are gone stay, so that the total never jumps.
+use super::Layout;
+
+/// The names of a server's routes. Those that have left the rules stay for as long as the registry
+/// has them, so that the total does not jump.
 #[derive(Default)]
 pub(super) struct Routes(BTreeSet<String>);
 
 impl Routes {
-    pub(super) fn learn(&mut self, wall: &Seawall, server: &Resource) {
+    pub(super) fn learn(&mut self, wall: &Seawall, layout: &Layout, server: &Resource) {
         let name = server.name();
         // A route's own name has a path in it.
         if server.side() == Side::Server && !name.contains(" /") {
-            let routes = wall.rules().server_rules(name).route.into_keys();
-            let routes = routes.filter_map(|written| RouteRules::name_of(&written));
-            self.0.extend(routes.map(|route| format!("{name} {route}")));
+            self.0.retain(|route| wall.registry().get(Side::Server, route).is_some());
+            self.0.extend(layout.routes_of(name));
         }
     }
 

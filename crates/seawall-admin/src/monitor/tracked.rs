@@ -14,7 +14,7 @@ use super::breaker::{self, BreakerPlace};
 use super::routes::Routes;
 use super::sample::{Flow, Levels, Sample, Totals};
 use super::words::pressure_name;
-use super::{Millis, fit_to_show};
+use super::{Layout, Millis, fit_to_show};
 
 /// Rates over a shorter time than this would be mostly noise.
 const SHORTEST_SPAN: Duration = Duration::from_millis(500);
@@ -87,6 +87,10 @@ impl Tracked {
         }
     }
 
+    pub(super) fn is_forgotten(&self) -> bool {
+        !self.resource.is_registered()
+    }
+
     pub(super) fn is_busy(&self, now: Tick) -> bool {
         self.history.is_empty() || now < self.busy_until
     }
@@ -95,6 +99,7 @@ impl Tracked {
     pub(super) fn read(
         &mut self,
         wall: &Seawall,
+        layout: &Layout,
         has_new_rules: bool,
         now: Tick,
         at: Millis,
@@ -102,8 +107,8 @@ impl Tracked {
         let snapshot = self.resource.snapshot();
         let stages = std::mem::replace(&mut self.stages, snapshot.stages.len());
         if has_new_rules || stages != self.stages {
-            self.breaker = BreakerPlace::of(&wall.rules(), &snapshot);
-            self.routes.learn(wall, &self.resource);
+            self.breaker = BreakerPlace::of(layout, &snapshot);
+            self.routes.learn(wall, layout, &self.resource);
         }
         let level = |stage, name| snapshot.gauge(stage, name).unwrap_or(0.0) as u64;
         let standing = Standing {

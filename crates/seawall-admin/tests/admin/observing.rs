@@ -1,7 +1,10 @@
 //! The status, the timeline and the stream.
 
+use std::time::Duration;
+
 use reqwest::{Method, Response};
 use seawall_core::{Pressure, Status};
+use seawall_defer::Job;
 use seawall_stack::Seawall;
 use serde_json::{Value, json};
 
@@ -99,4 +102,41 @@ async fn flapping_does_not_push_an_action_out_of_the_timeline() {
     assert!(timeline["events"].as_array().unwrap().len() < 300);
     assert!(timeline.to_string().contains("Switch ads set to off"));
     assert!(timeline.to_string().contains("round 999"));
+}
+
+#[tokio::test]
+async fn switches_and_jobs_show_what_their_patterns_say() {
+    let rules = "switch.'promo-*' = { mode = 'off', until = '2100-01-01T00:00:00Z' }
+        job.'*'.paused = true";
+    let rig = Rig::following(rules).await;
+    rig.wall.switch("promo-a");
+    let job = Job::every("reindex", Duration::from_hours(1));
+    rig.wall.scheduler().add(job, async |_| Ok(())).unwrap();
+    let status = rig.get("/api/status").await;
+    assert_eq!(named(&status["switches"], "promo-a")["until"], 4_102_444_800_000_u64);
+    assert_eq!(named(&status["jobs"], "reindex")["paused"], true);
+}
+
+#[tokio::test]
+async fn an_action_that_changes_nothing_adds_no_rules_to_the_timeline() {
+    let rig = Rig::following("[switch.ads]").await;
+    let revisions_after_action = async || {
+        rig.post("/api/switch", json!({ "name": "ads", "mode": "off" })).await;
+        rig.fetch("/api/timeline").await.matches("are in force").count()
+    };
+    assert_eq!([revisions_after_action().await, revisions_after_action().await], [2, 2]);
+}
+
+#[tokio::test]
+async fn a_resource_that_is_forgotten_leaves_the_status_and_the_metrics() {
+    let rig = Rig::of(Seawall::new()).await;
+    let registry = rig.wall.registry();
+    let old = registry.server("shop /old");
+    rig.resource("shop /old").await;
+    registry.forget(&old);
+    registry.server("shop /new");
+    for path in ["/api/status", "/metrics"] {
+        let shown = rig.fetch(path).await;
+        assert!(shown.contains("shop /new") && !shown.contains("shop /old"), "{shown}");
+    }
 }

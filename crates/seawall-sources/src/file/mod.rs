@@ -14,8 +14,8 @@ use seawall_core::BoxError;
 use seawall_stack::Format;
 use tokio::time::sleep;
 
-use crate::disk::blocking;
 use crate::source::digest;
+use crate::task::blocking;
 use crate::{Content, Origin, Source, Stored};
 use reader::Reader;
 

@@ -10,10 +10,11 @@ use parking_lot::Mutex;
 use seawall_core::BoxError;
 use seawall_stack::{Rules, RulesError, WeakSeawall};
 
-use crate::disk::{blocking, write_privately};
+use crate::disk::write_privately;
 use crate::error::explain;
 use crate::record::Record;
 use crate::source::AnySource;
+use crate::task::blocking;
 use crate::vetting::{Author, Vetting, is_blank, text_of};
 use crate::{Content, FollowOptions, Revision, Source, SourceStatus, Stored};
 pub(crate) use save::RefusedText;

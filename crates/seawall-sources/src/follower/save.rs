@@ -5,7 +5,7 @@ use std::sync::Arc;
 use seawall_stack::{Rules, RulesError};
 
 use super::Follower;
-use crate::disk::blocking;
+use crate::task::blocking;
 use crate::vetting::Author;
 use crate::{Revision, SaveError};
 

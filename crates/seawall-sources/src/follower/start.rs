@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Follower;
-use crate::disk::{self, blocking};
+use crate::disk;
+use crate::task::blocking;
 use crate::{Content, FollowError, Revision};
 
 impl Follower {

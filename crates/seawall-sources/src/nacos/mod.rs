@@ -11,7 +11,8 @@ use seawall_stack::Format;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::Tls;
-use crate::net::dialer::{Address, Dialer};
+use crate::net::address::Address;
+use crate::net::dialer::Dialer;
 use crate::net::slot::Slot;
 use client::{Client, SharedToken};
 use login::Login;

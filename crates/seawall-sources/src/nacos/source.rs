@@ -100,7 +100,7 @@ impl Source for Nacos {
             self.data_id.clone(),
             self.group.clone(),
             text.into(),
-            Some(format!("{:?}", self.origin().format).to_lowercase()),
+            Some(self.origin().format.name().into()),
             if seen.is_empty() { NO_MD5 } else { seen }.into(),
         );
         match session.during(publish).await? {

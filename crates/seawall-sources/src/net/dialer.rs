@@ -1,21 +1,19 @@
 //! Connecting to one of a centre's servers, with or without TLS.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::{ClientConfig, RootCertStore};
-use seawall_core::{BoxError, SettingError};
+use rustls::pki_types::ServerName;
+use seawall_core::BoxError;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
 
+use super::address::Address;
+use super::connector::{Connector, load};
 use crate::Tls;
-use crate::disk::blocking;
+use crate::task::blocking;
 
 /// How long a server may take to accept, while there are others to try.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -30,73 +28,12 @@ pub(crate) struct Line {
     pub(crate) server: Address,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Address {
-    pub(crate) host: String,
-    pub(crate) port: u16,
-}
-
-impl Address {
-    /// Reads `host:port`. The error does not repeat `text`, which might hold a password.
-    pub(crate) fn parse(text: &str) -> Result<Address, SettingError> {
-        let authority = text.trim().parse::<http::uri::Authority>().ok();
-        let address = authority.filter(|_| !text.contains('@')).and_then(|it| {
-            Some(Address { host: it.host().trim_matches(['[', ']']).into(), port: it.port_u16()? })
-        });
-        address.ok_or_else(|| SettingError::new("address", "must be host:port, with no password"))
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Address { host, port } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Dialer {
     pub(crate) addresses: Vec<Address>,
     pub(crate) tls: Option<Tls>,
     preferred: AtomicUsize,
-    loaded: Mutex<Option<Loaded>>,
-}
-
-#[derive(Clone)]
-struct Loaded(TlsConnector);
-
-impl fmt::Debug for Loaded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Loaded")
-    }
-}
-
-fn load(tls: &Tls) -> Result<Loaded, BoxError> {
-    let certificates = |pem: &str| -> Result<Vec<_>, _> {
-        CertificateDer::pem_slice_iter(pem.as_bytes()).collect()
-    };
-    let (pems, mut roots) = (tls.pems()?, RootCertStore::empty());
-    roots.add_parsable_certificates(match &pems.ca {
-        Some(ca) => certificates(ca)?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    if roots.is_empty() {
-        return Err("there is no certificate authority to trust".into());
-    }
-    let config =
-        ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots);
-    let config = match &pems.identity {
-        Some((chain, key)) => {
-            // The parser's own error can quote the file.
-            let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
-                .map_err(|_| "the key's file holds no private key")?;
-            config.with_client_auth_cert(certificates(chain)?, key)?
-        }
-        None => config.with_no_client_auth(),
-    };
-    Ok(Loaded(Arc::new(config).into()))
+    loaded: Mutex<Option<Connector>>,
 }
 
 impl Dialer {

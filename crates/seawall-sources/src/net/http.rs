@@ -11,11 +11,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode};
 use seawall_core::{BoxError, SettingError};
 use seawall_stack::document::LARGEST;
 
-use super::dialer::{Address, Dialer, Line};
+use super::address::Address;
+use super::dialer::{Dialer, Line};
 use crate::Tls;
 
 /// Room for the largest rules once they are encoded.
-pub(crate) const LARGEST_ANSWER: usize = 2 * LARGEST;
+const LARGEST_ANSWER: usize = 2 * LARGEST;
 
 /// `text` as part of a path, a query or a form.
 pub(crate) fn encoded(text: &str) -> PercentEncode<'_> {

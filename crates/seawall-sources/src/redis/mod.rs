@@ -10,7 +10,8 @@ use seawall_core::{BoxError, Secret, SettingError};
 use seawall_stack::Format;
 use seawall_stack::document::LARGEST;
 
-use crate::net::dialer::{Address, Dialer};
+use crate::net::address::Address;
+use crate::net::dialer::Dialer;
 use crate::net::slot::Slot;
 use crate::{Content, Origin, Source, Stored, Tls};
 use session::{Session, plainly};

@@ -11,7 +11,8 @@ use seawall_core::BoxError;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use crate::net::dialer::{Address, Dialer, Stream};
+use crate::net::address::Address;
+use crate::net::dialer::{Dialer, Stream};
 
 const POLL_EVERY: Duration = Duration::from_millis(200);
 

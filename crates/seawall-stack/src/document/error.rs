@@ -54,9 +54,7 @@ impl RulesError {
 
 impl From<SettingError> for RulesError {
     fn from(error: SettingError) -> RulesError {
-        let (field, whole) = (error.field(), error.to_string());
-        let problem = whole.strip_prefix(&format!("{field}: ")).unwrap_or(&whole);
-        RulesError::new(Some(field.into()), problem)
+        RulesError::new(Some(error.field().into()), error.problem())
     }
 }
 

@@ -4,6 +4,7 @@ use super::error::Mistake;
 use super::tree::{Node, Span, Value};
 
 /// The most bytes that a rules document may have.
+#[doc(hidden)]
 pub const LARGEST: usize = 8 << 20;
 
 pub(super) const DEEPEST: usize = 32;

@@ -13,6 +13,7 @@ use super::{Format, defaults, explain, settle, syntax};
 use crate::Rules;
 
 /// The text in `bytes`, which are UTF-8, or UTF-16 with a byte-order mark. The mark is dropped.
+#[doc(hidden)]
 pub fn decode(bytes: &[u8]) -> Result<String, RulesError> {
     check_size(bytes.len()).map_err(|mistake| RulesError::new(None, mistake))?;
     let (text, is_malformed) = match bytes {
@@ -42,6 +43,7 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (Cow<'_, str>, bool) {
 
 /// Refuses a `text` that is blank, as a file or a source must not be. It would turn every limit
 /// off, and is far more often an accident than a wish.
+#[doc(hidden)]
 pub fn require_content(text: &str) -> Result<&str, RulesError> {
     let problem = "the document is empty: to have every default, write a comment, or {} in JSON";
     let is_blank = text.trim_start_matches('\u{feff}').trim().is_empty();
@@ -52,7 +54,7 @@ impl Rules {
     /// Reads and checks the rules in `text`, which may be up to 8 MiB long.
     pub fn parse(text: &str, format: Format) -> Result<Rules, RulesError> {
         let read = || {
-            let mut tree = settle::settle(&syntax::parse(text, format)?)?;
+            let mut tree = settle::settle(syntax::parse(text, format)?)?;
             defaults::inherit(&mut tree)?;
             Ok::<_, Mistake>((<Rules as Field>::read(&tree)?, tree))
         };
@@ -78,13 +80,14 @@ impl Rules {
 
     /// Reads and checks the rules in the file at `path`: YAML or JSON if its name ends so, and
     /// otherwise TOML. The files that they name are relative to its folder. An empty file is refused.
-    pub fn from_file(path: &Path) -> Result<Rules, RulesError> {
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Rules, RulesError> {
+        let path = path.as_ref();
         let read = || {
             let mut bytes = Vec::new();
             File::open(path)
                 .and_then(|file| file.take(LARGEST as u64 + 1).read_to_end(&mut bytes))
                 .map_err(|error| RulesError::new(None, error))?;
-            let format = Format::of_name(&path.to_string_lossy()).unwrap_or_default();
+            let format = Format::of_file(&path.to_string_lossy()).unwrap_or_default();
             Rules::parse(require_content(&decode(&bytes)?)?, format)
         };
         let mut rules = read().map_err(|error| error.in_file(path))?;

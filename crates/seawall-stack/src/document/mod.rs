@@ -1,10 +1,15 @@
 //! Rules as text: reading it, editing it, and showing it without its secrets.
 
+#![cfg_attr(not(feature = "conceal"), expect(dead_code, reason = "only concealing reads comments"))]
+
+#[cfg(feature = "conceal")]
 mod conceal;
 mod defaults;
 mod edit;
 mod error;
 mod explain;
+mod format;
+#[cfg(feature = "conceal")]
 mod hidden;
 mod limits;
 mod load;
@@ -17,32 +22,10 @@ mod splice;
 mod syntax;
 mod tree;
 
+#[cfg(feature = "conceal")]
 pub use conceal::{conceal, reveal};
 pub use edit::{Scalar, set};
 pub use error::RulesError;
+pub use format::Format;
 pub use limits::LARGEST;
 pub use load::{decode, require_content};
-
-/// The language that rules are written in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
-    /// TOML.
-    #[default]
-    Toml,
-    /// YAML.
-    Yaml,
-    /// JSON.
-    Json,
-}
-
-impl Format {
-    /// The format that the ending of a file's or a key's `name` stands for.
-    pub fn of_name(name: &str) -> Option<Format> {
-        match &*name.rsplit_once('.')?.1.to_lowercase() {
-            "toml" => Some(Format::Toml),
-            "yaml" | "yml" => Some(Format::Yaml),
-            "json" => Some(Format::Json),
-            _ => None,
-        }
-    }
-}

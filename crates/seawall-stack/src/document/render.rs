@@ -46,16 +46,18 @@ pub(super) fn inline(node: &Node<'_>, format: Format) -> String {
             text.to_string()
         }
         Value::Text(text) | Value::Bare(text) => quoted(text),
-        Value::List(items) => {
-            let items: Vec<_> = items.iter().map(|item| inline(item, format)).collect();
-            format!("[{}]", items.join(", "))
-        }
-        Value::Table(entries) if entries.is_empty() => "{}".into(),
-        Value::Table(entries) => {
-            let entries: Vec<_> = entries.iter().map(|it| entry(it, format)).collect();
-            format!("{{ {} }}", entries.join(", "))
-        }
+        Value::List(items) => list(items.iter().map(|item| inline(item, format))),
+        Value::Table(entries) => table(entries.iter().map(|it| entry(it, format))),
     }
+}
+
+pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", Vec::from_iter(items).join(", "))
+}
+
+pub(crate) fn table(entries: impl Iterator<Item = String>) -> String {
+    let entries = Vec::from_iter(entries);
+    if entries.is_empty() { "{}".into() } else { format!("{{ {} }}", entries.join(", ")) }
 }
 
 /// The entries of a YAML table, each after a line break and its `indent`.

@@ -15,7 +15,8 @@ use seawall_retry::RetrySettings;
 use seawall_shed::{ShedSettings, ThrottleSettings};
 use seawall_timeout::{AttemptLimit, DeadlineSettings, TimeoutSettings};
 
-use super::{list, on, rate_limits, stage};
+use super::on;
+use super::validate::{list, marks, rate_limits, stage};
 
 const DEFAULT_HEAD: Duration = Duration::from_secs(30);
 
@@ -113,7 +114,7 @@ impl ClientRules {
         )?;
         stage("probe", Some(&self.probe), ProbeSettings::validate)?;
         list("chaos", &self.chaos, ChaosSettings::validate)?;
-        super::marks(self.mark.as_ref())?;
+        marks(self.mark.as_ref())?;
         stage("retry", self.retry.as_ref(), RetrySettings::validate)?;
         stage("hedge", self.hedge.as_ref(), HedgeSettings::validate)?;
         stage("breaker", self.breaker.as_ref(), BreakerSettings::validate)?;
@@ -124,7 +125,7 @@ impl ClientRules {
     }
 
     /// The stages that are on, outermost first.
-    pub fn stages(&self) -> Vec<&'static str> {
+    pub(super) fn stages(&self) -> Vec<&'static str> {
         on(&[
             ("fallback", !self.fallback.is_empty()),
             ("cache", self.cache.is_some()),

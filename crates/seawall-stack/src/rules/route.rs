@@ -8,7 +8,8 @@ use seawall_core::{PathPattern, SettingError, Tuned, settings};
 use seawall_rate_limit::{AccessSettings, RateLimitSettings};
 use seawall_timeout::DeadlineSettings;
 
-use super::{ServerTimeout, list, on, rate_limits, stage};
+use super::validate::{list, rate_limits, stage};
+use super::{ServerTimeout, on};
 
 settings! {
     /// A `[server.NAME.route."GET /items/{id}"]` table. Its stages apply as well as the server's.
@@ -33,6 +34,7 @@ settings! {
 impl RouteRules {
     /// What the route whose table is `written` so is called, after its server's name: `"get /a"`
     /// is `"GET /a"`.
+    #[doc(hidden)]
     pub fn name_of(written: &str) -> Option<String> {
         RouteName::parse(written).ok().map(|name| name.to_string())
     }
@@ -48,7 +50,7 @@ impl RouteRules {
     }
 
     /// The stages that are on, outermost first.
-    pub fn stages(&self) -> Vec<&'static str> {
+    pub(super) fn stages(&self) -> Vec<&'static str> {
         on(&[
             ("deadline", self.timeout != Tuned::Default),
             ("switch", self.switch.is_some()),

@@ -10,7 +10,8 @@ use seawall_rate_limit::{AccessSettings, RateLimitSettings};
 use seawall_shed::ShedSettings;
 use seawall_timeout::DeadlineSettings;
 
-use super::{RouteName, RouteRules, list, on, rate_limits, stage, table};
+use super::validate::{list, marks, rate_limits, stage, table};
+use super::{RouteName, RouteRules, on};
 
 settings! {
     /// A `[server.NAME]` table.
@@ -75,7 +76,7 @@ impl ServerRules {
         table("route", &self.route, RouteRules::validate)?;
         Pages::validate(&self.fallback)?;
         list("chaos", &self.chaos, ChaosSettings::validate)?;
-        super::marks(self.mark.as_ref())?;
+        marks(self.mark.as_ref())?;
         stage("access", Some(&self.access), AccessSettings::validate)?;
         stage("respond", Some(&self.respond), RespondSettings::validate)?;
         stage("timeout", Some(&self.deadline()), DeadlineSettings::validate)?;
@@ -86,7 +87,7 @@ impl ServerRules {
     }
 
     /// The stages that are on, outermost first.
-    pub fn stages(&self) -> Vec<&'static str> {
+    pub(super) fn stages(&self) -> Vec<&'static str> {
         on(&[
             ("respond", true),
             ("priority", true),

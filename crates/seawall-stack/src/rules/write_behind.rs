@@ -10,7 +10,7 @@ use seawall_core::settings::read::{
 use seawall_write_behind::WriteBehindSettings;
 
 use super::optional::StreamSettings;
-use super::stage;
+use super::validate::stage;
 
 /// A `[write_behind.NAME]` table.
 #[derive(Clone, Debug, Default, PartialEq)]

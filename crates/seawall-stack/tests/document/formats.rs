@@ -63,7 +63,7 @@ fn every_format_means_the_same_however_it_is_saved() {
             std::fs::write(&path, bytes).unwrap();
             assert_eq!(Rules::from_file(&path).unwrap(), toml(TOML), "{name}");
         }
-        let format = Format::of_name(name).unwrap_or_default();
+        let format = Format::of_file(name).unwrap_or_default();
         assert_eq!(Rules::parse(&marked, format).unwrap(), toml(TOML), "{name}");
     }
 }

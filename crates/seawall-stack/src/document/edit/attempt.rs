@@ -18,7 +18,7 @@ pub(super) struct Edit<'e> {
 
 impl Edit<'_> {
     pub(super) fn is_right(&self, text: &str) -> bool {
-        let read = syntax::parse(text, self.format).and_then(|written| settle(&written));
+        let read = syntax::parse(text, self.format).and_then(settle);
         read.is_ok_and(|read| read == *self.wanted)
     }
 

@@ -73,7 +73,7 @@ fn edit(
 ) -> Result<String, Mistake> {
     limits::check_depth(path.len(), &(0..0))?;
     let written = syntax::parse(text, format)?;
-    let before = settle(&written)?;
+    let before = settle(written.clone())?;
     if value.is_some() {
         let mut inherited = before.clone();
         // A name that is not listed yet inherits too.
@@ -87,7 +87,7 @@ fn edit(
     }
     let mut wanted = before.clone();
     change(&mut wanted, Place::Root, path, value);
-    let wanted = settle(&wanted)?;
+    let wanted = settle(wanted)?;
     if wanted == before {
         return Ok(text.into());
     }

@@ -3,6 +3,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, parse_to_ast};
 
+use super::all;
 use crate::document::error::Mistake;
 use crate::document::limits::check_depth;
 use crate::document::tree::{Entry, Node, Span, Value};
@@ -31,7 +32,7 @@ fn node(read: ast::Value<'_>, depth: usize) -> Result<Node<'_>, Mistake> {
         }
         ast::Value::Array(list) => {
             let items = list.elements.into_iter().map(|item| node(item, depth + 1));
-            Value::List(items.collect::<Result<Vec<_>, _>>()?.into())
+            Value::List(all(items)?.into())
         }
         ast::Value::Object(table) => {
             let entries = table.properties.into_iter().map(|property| {
@@ -42,7 +43,7 @@ fn node(read: ast::Value<'_>, depth: usize) -> Result<Node<'_>, Mistake> {
                 };
                 Ok(Entry { key, span, node: node(property.value, depth + 1)? })
             });
-            Value::table(entries.collect::<Result<_, Mistake>>()?)
+            Value::table(all(entries)?)
         }
     };
     Ok(Node::new(whole, value))

@@ -21,6 +21,15 @@ pub(super) fn parse(text: &str, format: Format) -> Result<Node<'_>, Mistake> {
     }
 }
 
+/// Unlike `collect`, it leaves no spare room, which would be half of a tree of small tables.
+fn all<T>(read: impl ExactSizeIterator<Item = Result<T, Mistake>>) -> Result<Vec<T>, Mistake> {
+    let mut all = Vec::with_capacity(read.len());
+    for one in read {
+        all.push(one?);
+    }
+    Ok(all)
+}
+
 /// Tells of the keys that the tree may have merged with others, in a `text` that parses.
 pub(super) fn repeatable_keys<'a>(
     text: &'a str,

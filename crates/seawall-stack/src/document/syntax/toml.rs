@@ -6,6 +6,7 @@ use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 use toml_parser::parser::{Event, EventKind, parse_document};
 
+use super::all;
 use crate::document::error::Mistake;
 use crate::document::limits::check_depth;
 use crate::document::place::Place;
@@ -64,14 +65,14 @@ fn node<'a>(text: &str, read: Spanned<DeValue<'a>>, depth: usize) -> Result<Node
         DeValue::Datetime(it) => Value::Text(it.to_string().into()),
         DeValue::Array(items) => {
             let items = items.into_iter().map(|item| node(text, item, depth + 1));
-            Value::List(items.collect::<Result<Vec<_>, _>>()?.into())
+            Value::List(all(items)?.into())
         }
         DeValue::Table(table) => {
             let entries = table.into_iter().map(|(key, value)| {
                 let node = node(text, value, depth + 1)?;
                 Ok(Entry { span: key.span(), key: key.into_inner(), node })
             });
-            Value::table(entries.collect::<Result<_, Mistake>>()?)
+            Value::table(all(entries)?)
         }
     };
     Ok(Node::new(span, value))

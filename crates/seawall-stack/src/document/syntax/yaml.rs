@@ -145,7 +145,8 @@ impl<'a> Reader<'a> {
 
     /// A key is text as it is written, even if it looks like a number.
     fn entries(&self, keys_and_values: Vec<Node<'a>>) -> Result<Vec<Entry<'a>>, Mistake> {
-        let (mut nodes, mut entries) = (keys_and_values.into_iter(), Vec::new());
+        let mut entries = Vec::with_capacity(keys_and_values.len() / 2);
+        let mut nodes = keys_and_values.into_iter();
         while let (Some(Node { span, value, .. }), Some(node)) = (nodes.next(), nodes.next()) {
             let key = match value {
                 Value::Text(key) | Value::Bare(key) => key,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use seawall_core::settings::read::{Entries, Value};
 
 use crate::Format;
-use crate::document::render::{key, quoted, separator};
+use crate::document::render::{key, list, quoted, separator, table};
 
 /// Gives the comment that opens the table at some path.
 pub(super) type Note<'a> = &'a dyn Fn(&[&str]) -> Option<String>;
@@ -141,19 +141,12 @@ fn inline(value: &Value, format: Format) -> String {
         Value::Count(count) => count.to_string(),
         Value::Number(number) => format!("{number:?}"),
         Value::Text(text) => quoted(text),
-        Value::List(items) => {
-            format!(
-                "[{}]",
-                items.iter().map(|it| inline(it, format)).collect::<Vec<_>>().join(", ")
-            )
-        }
-        Value::Table(entries) if entries.is_empty() => "{}".into(),
-        Value::Table(entries) => {
-            let entries = entries
+        Value::List(items) => list(items.iter().map(|it| inline(it, format))),
+        Value::Table(entries) => table(
+            entries
                 .iter()
-                .map(|(name, it)| key(name, format) + separator(format) + &inline(it, format));
-            format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
-        }
+                .map(|(name, it)| key(name, format) + separator(format) + &inline(it, format)),
+        ),
     }
 }
 
