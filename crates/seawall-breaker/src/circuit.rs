@@ -112,7 +112,7 @@ impl Circuit {
 
     #[cold]
     pub(crate) fn rejection(&self, until: Tick) -> Rejection {
-        let wait = (until != Tick::NEVER).then(|| until.since(Tick::now()));
+        let wait = until.wait_from(Tick::now());
         self.meter.rejection(RejectionKind::BreakerOpen).with_retry_after(wait)
     }
 

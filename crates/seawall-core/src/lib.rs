@@ -39,6 +39,7 @@ pub mod report;
 pub mod request_scope;
 pub mod settings;
 pub mod shared;
+mod spelling;
 #[doc(hidden)]
 pub mod spread;
 mod strain;
@@ -59,7 +60,7 @@ pub use health::{
 pub use histogram::LatencyCounts;
 pub use metrics;
 pub use network::{Network, NetworkSet};
-pub use path::{PathPattern, Precision, normal_path};
+pub use path::{PathPattern, Precision};
 pub use path_index::{PathIndex, Places};
 pub use priority::{Pressure, Prioritize, Priority};
 pub use problem::Problem;
@@ -69,6 +70,7 @@ pub use redact::redact;
 pub use rejection::{QuotaPolicy, Rejection, RejectionKind};
 pub use report::{Report, report};
 pub use settings::{Percent, Rate, Secret, SettingError, Size, Tuned};
+pub use spelling::{may_climb, normal_path, other_readings};
 pub use strain::Strain;
 pub use switch::Switch;
 pub use verdict::{FailureKind, Outcome, Verdict};

@@ -1,10 +1,7 @@
 //! Patterns for the paths that rules apply to.
 
-use std::borrow::Cow;
-
-use percent_encoding::percent_decode_str;
-
 use crate::SettingError;
+use crate::spelling::{may_climb, normal_path, other_readings};
 
 /// A request path. `{name}` stands for any one segment, and a final `*` for any rest. A gRPC
 /// method's path is `/package.Service/Method`.
@@ -60,27 +57,33 @@ impl PathPattern {
     }
 
     fn matches_segments(&self, path: &str) -> bool {
-        let (pattern, is_prefix) =
-            (self.text.strip_suffix('*').unwrap_or(&self.text), self.is_prefix);
-        let (mut wanted, mut segments) = (pattern.split('/').peekable(), path.split('/'));
-        while let Some(wanted_segment) = wanted.next() {
-            let Some(segment) = segments.next() else { return false };
-            let fits = match () {
-                () if wanted_segment.starts_with('{') => !segment.is_empty(),
-                () if is_prefix && wanted.peek().is_none() => segment.starts_with(wanted_segment),
-                () => segment == wanted_segment,
+        let segment_length = |text: &[u8]| text.iter().take_while(|&&byte| byte != b'/').count();
+        let mut pattern = &self.text.as_bytes()[..self.text.len() - usize::from(self.is_prefix)];
+        let mut path = path.as_bytes();
+        loop {
+            (pattern, path) = match (pattern, path) {
+                ([], _) => return self.is_prefix || path.is_empty(),
+                ([b'/', b'{', name @ ..], [b'/', value @ ..]) => match segment_length(value) {
+                    0 => return false,
+                    length => (&name[segment_length(name)..], &value[length..]),
+                },
+                ([wanted, pattern @ ..], [byte, path @ ..]) if wanted == byte => (pattern, path),
+                _ => return false,
             };
-            if !fits {
-                return false;
-            }
         }
-        is_prefix || segments.next().is_none()
     }
 
-    /// Whether `path`, as it is or [tidied](normal_path), is one of `patterns`. None stand for all.
+    /// Whether `path` is one of those meant, and no server reads it as leading elsewhere.
+    pub fn surely_matches(&self, path: &str) -> bool {
+        let others = other_readings(path);
+        let stays = || !may_climb(path) || others.iter().all(|it| self.matches(it));
+        self.matches(path) && (others.is_empty() || (self.matches(&normal_path(path)) && stays()))
+    }
+
+    /// Whether `path`, in any way that a server may read it, is one of `patterns`. None stand for all.
     pub fn covers(patterns: &[PathPattern], path: &str) -> bool {
         let matches = |path: &str| patterns.iter().any(|pattern| pattern.matches(path));
-        patterns.is_empty() || matches(path) || matches(&normal_path(path))
+        patterns.is_empty() || matches(path) || other_readings(path).iter().any(|it| matches(it))
     }
 
     /// The pattern as it was written.
@@ -127,26 +130,6 @@ crate::text_field!(
     |path| path.text.clone()
 );
 
-/// `path` as a server that tidies paths reads it: without needless escapes, dots and slashes.
-pub fn normal_path(path: &str) -> Cow<'_, str> {
-    let is_odd = |pair: &[u8]| matches!(pair, [b'%', _] | [b'/', b'/' | b'.']);
-    if !path.as_bytes().windows(2).any(is_odd) && !path.ends_with('%') {
-        return path.into();
-    }
-    let mut segments = vec![Cow::from("")];
-    for raw in path.split('/') {
-        let decoded = percent_decode_str(raw).decode_utf8().ok();
-        let segment = decoded.filter(|it| !it.contains(['/', '%'])).unwrap_or(raw.into());
-        match &*segment {
-            "" | "." => {}
-            ".." => segments.truncate(segments.len().max(2) - 1),
-            _ => segments.push(segment),
-        }
-    }
-    let has_final_slash = path.ends_with('/') || segments.len() == 1;
-    (segments.join("/") + if has_final_slash { "/" } else { "" }).into()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -179,6 +162,31 @@ mod tests {
         }
         assert!(Precision::default() < precision("*"));
         assert!(precision("/a/*") < precision(&"/a".repeat(100)));
+    }
+
+    #[test]
+    fn a_pattern_matches_what_its_segments_match_one_by_one() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut segments = |kinds: &[&'static str]| -> Vec<_> {
+            (0..random.usize(1..5)).map(|_| *random.choice(kinds).unwrap()).collect()
+        };
+        for round in 0..50_000 {
+            let (wanted, given) =
+                (segments(&["a", "ab", "{x}", ""]), segments(&["a", "ab", "{x}", ""]));
+            let is_prefix = round % 2 == 0;
+            let fits = |(at, (own, other)): (usize, (&&str, &&str))| match *own {
+                "{x}" => !other.is_empty(),
+                _ if is_prefix && at + 1 == wanted.len() => other.starts_with(own),
+                _ => own == other,
+            };
+            let has_room = given.len() == wanted.len() || (is_prefix && given.len() > wanted.len());
+            let pattern = format!("/{}{}", wanted.join("/"), if is_prefix { "*" } else { "" });
+            assert_eq!(
+                PathPattern::from(&*pattern).matches(&format!("/{}", given.join("/"))),
+                has_room && wanted.iter().zip(&given).enumerate().all(fits),
+                "{pattern} {given:?}"
+            );
+        }
     }
 
     #[test]

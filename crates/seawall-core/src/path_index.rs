@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::{PathPattern, normal_path};
+use crate::{PathPattern, other_readings};
 
 /// The places of some patterns in a [`PathIndex`].
 pub type Places = SmallVec<[usize; 4]>;
@@ -29,7 +29,9 @@ impl Node {
     fn visit(&self, rest: Option<&str>, candidate: &mut impl FnMut(usize)) {
         self.ending.iter().for_each(|&at| candidate(at));
         let Some(rest) = rest else { return };
-        let (segment, rest) = rest.split_once('/').map_or((rest, None), |it| (it.0, Some(it.1)));
+        // Segments are too short for `split_once`, which takes long to begin.
+        let length = rest.bytes().take_while(|&byte| byte != b'/').count();
+        let (segment, rest) = (&rest[..length], rest.get(length + 1..));
         for next in self.literal.get(segment).into_iter().chain(self.parameter.as_deref()) {
             next.visit(rest, candidate);
         }
@@ -53,7 +55,7 @@ impl PathIndex {
         PathIndex { patterns, root }
     }
 
-    /// The places of the patterns that match `path`, as it is or tidied, in their order.
+    /// The places of the patterns that match `path`, in any way that it may be read, in their order.
     pub fn matching(&self, path: &str) -> Places {
         let mut found = Places::new();
         let mut look = |path: &str| {
@@ -61,9 +63,7 @@ impl PathIndex {
             self.root.visit(Some(path), &mut check);
         };
         look(path);
-        if let std::borrow::Cow::Owned(tidied) = normal_path(path) {
-            look(&tidied);
-        }
+        other_readings(path).iter().for_each(|reading| look(reading));
         found.sort_unstable();
         found.dedup();
         found

@@ -47,7 +47,12 @@ fn grpc_timeout(text: &[u8]) -> Option<Duration> {
 /// The shortest of the deadlines in `headers`. One that cannot be read is ignored.
 #[inline]
 fn announced(headers: &HeaderMap) -> Option<Duration> {
-    // One pass over the headers is cheaper than hashing three names.
+    // One pass over the names is cheaper than hashing three.
+    let has_any = headers.keys().any(|name| matches!(name.as_str(), GRPC | MILLIS | ENVOY));
+    if has_any { shortest(headers) } else { None }
+}
+
+fn shortest(headers: &HeaderMap) -> Option<Duration> {
     let read = |(name, value): (&HeaderName, &HeaderValue)| {
         let millis = || digits(value.as_bytes().trim_ascii()).map(Duration::from_millis);
         match name.as_str() {

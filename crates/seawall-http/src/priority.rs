@@ -1,17 +1,15 @@
 //! Which priority an HTTP or gRPC request has.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 use http::header::{HeaderMap, HeaderName, USER_AGENT};
 use http::{Extensions, Method, Request, Uri};
-use percent_encoding::percent_decode_str;
 use seawall_core::live::Live;
 use seawall_core::shared::Shared;
 use seawall_core::{
-    Network, NetworkSet, PathPattern, Prioritize, Priority, SettingError, normal_path, settings,
-    shareable,
+    Network, NetworkSet, PathPattern, Prioritize, Priority, SettingError, may_climb, normal_path,
+    other_readings, settings, shareable,
 };
 
 use crate::{ClientIp, Glance};
@@ -63,8 +61,16 @@ impl PrioritySettings {
     /// A path that a server behind us may read in another way never gains by that.
     fn by_path(&self, path: &str) -> Option<Priority> {
         let written = self.listed(path).filter(|&it| it < Priority::Normal || !may_climb(path));
-        let Cow::Owned(tidied) = normal_path(path) else { return written };
-        std::cmp::min_by_key(written, self.listed(&tidied), |it| it.unwrap_or_default())
+        let others = other_readings(path);
+        if others.is_empty() {
+            return written;
+        }
+        let lower = others
+            .iter()
+            .map(|it| self.listed(it))
+            .filter(|it| it.unwrap_or_default() < Priority::Normal);
+        let readings = [written, self.listed(&normal_path(path))].into_iter().chain(lower);
+        readings.min_by_key(|it| it.unwrap_or_default())?
     }
 
     fn listed(&self, path: &str) -> Option<Priority> {
@@ -78,19 +84,6 @@ impl PrioritySettings {
         });
         matches.max().map(|(_, priority)| priority)
     }
-
-    fn as_bot(&self, headers: &HeaderMap) -> Option<Priority> {
-        let (priority, agent) = (self.bots?, headers.get(USER_AGENT)?.as_bytes());
-        let has = |part: &String| {
-            agent.windows(part.len()).any(|it| it.eq_ignore_ascii_case(part.as_bytes()))
-        };
-        self.bot_agents.iter().any(has).then_some(priority)
-    }
-}
-
-/// Whether `path` may lead out of a pattern that it matches. Servers differ on what ends a `..`.
-fn may_climb(path: &str) -> bool {
-    Cow::from(percent_decode_str(path)).windows(2).any(|pair| pair == b"..")
 }
 
 struct State {
@@ -98,6 +91,8 @@ struct State {
     trusted: NetworkSet,
     /// Whether anything but a probe can have a priority.
     has_rules: bool,
+    /// In lower case.
+    bot_agents: Vec<String>,
     /// The [`initial`]s that a probe's path can have.
     probe_initials: u64,
 }
@@ -118,9 +113,17 @@ impl State {
         Ok(State {
             has_rules: rules != PrioritySettings::default().probes(rules.probes.clone()),
             trusted: rules.trusted_peers.iter().copied().collect(),
+            bot_agents: rules.bot_agents.iter().map(|it| it.to_ascii_lowercase()).collect(),
             probe_initials: initials.fold(0, |all, one| all | one),
             rules,
         })
+    }
+
+    fn as_bot(&self, headers: &HeaderMap) -> Option<Priority> {
+        let (priority, agent) = (self.rules.bots?, headers.get(USER_AGENT)?.as_bytes());
+        let agent = agent.to_ascii_lowercase();
+        let agent = String::from_utf8_lossy(&agent);
+        self.bot_agents.iter().any(|part| agent.contains(&**part)).then_some(priority)
     }
 
     #[inline(always)]
@@ -224,7 +227,7 @@ impl Priorities {
         };
         (self.function.as_ref().and_then(|function| function((&*request).into())))
             .or_else(claimed)
-            .or_else(|| settings.as_bot(request.headers()))
+            .or_else(|| state.as_bot(request.headers()))
             .or_else(|| settings.by_path(path))
     }
 }

@@ -3,7 +3,7 @@
 use seawall_core::key::{KeyBy, KeyText, Keys};
 use seawall_core::key_map::Key;
 use seawall_core::meter::Event;
-use seawall_core::{Priority, context, normal_path};
+use seawall_core::{PathPattern, Priority, context, other_readings};
 
 use crate::MissingKey;
 use crate::limit::Limit;
@@ -60,8 +60,11 @@ impl Limit {
                 return Scope::Outside;
             }
         } else if let Some(path) = keys.path(request) {
-            let normal = normal_path(path);
-            match settings.paths.iter().find(|it| it.matches(path) || it.matches(&normal)) {
+            let others = other_readings(path);
+            let covers = |it: &&PathPattern| {
+                it.matches(path) || others.iter().any(|other| it.matches(other))
+            };
+            match settings.paths.iter().find(covers) {
                 Some(pattern) => template = Some(pattern.as_str()),
                 None => return Scope::Outside,
             }

@@ -28,7 +28,7 @@ use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
 use seawall_core::{
-    Problem, Rejection, RejectionKind, Resource, SettingError, normal_path, shareable,
+    Problem, Rejection, RejectionKind, Resource, SettingError, other_readings, shareable,
 };
 
 pub use body::Limited;
@@ -132,8 +132,8 @@ impl Rules {
                 .max_by_key(|(precision, _)| *precision)
                 .map(|(_, rule)| rule)
         };
-        let tidied = normal_path(path);
-        best(path).into_iter().chain((tidied != path).then(|| best(&tidied)).flatten())
+        let others: Vec<_> = other_readings(path).iter().filter_map(|it| best(it)).collect();
+        best(path).into_iter().chain(others)
     }
 
     fn limit(&self, path: &str, observe_only: bool) -> Option<(u64, &Meter)> {

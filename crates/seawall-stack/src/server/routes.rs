@@ -8,7 +8,7 @@ use http::{Method, Request};
 use seawall_bulkhead::Bulkhead;
 use seawall_chaos::Chaos;
 use seawall_core::traffic::Traffic;
-use seawall_core::{PathIndex, PathPattern, Resource, SettingError, normal_path};
+use seawall_core::{PathIndex, PathPattern, Resource, SettingError};
 use seawall_http::HttpKeys;
 use seawall_rate_limit::{AccessList, ChargeHook, RateLimit};
 use seawall_switch::Switched;
@@ -86,10 +86,8 @@ impl Route {
         self.name.method.as_ref().is_none_or(is_meant)
     }
 
-    /// Whether `request` is on this route both as it is spelt and as it would be tidied.
     pub(super) fn is_surely_meant<B>(&self, request: &Request<B>) -> bool {
-        let (pattern, path) = (&self.name.path, request.uri().path());
-        pattern.matches(path) && pattern.matches(&normal_path(path))
+        self.name.path.surely_matches(request.uri().path())
     }
 
     pub(super) fn chain(&self, servers: &HttpKeys, hook: Option<&ChargeHook>) -> RouteChain {
