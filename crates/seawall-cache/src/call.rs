@@ -89,7 +89,7 @@ where
     }
 
     /// Leads or follows a call whose answer is not kept.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn coalesce(
         self,
         engine: &Arc<Engine<K, V>>,
