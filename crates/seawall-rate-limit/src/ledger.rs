@@ -102,7 +102,12 @@ impl Ledger {
         }
         let Some(paused_until) = &self.paused_until else {
             let mut entry = self.entry(key, quota, demand.now);
-            return entry.take(quota, demand, |usage| usage.take(quota, demand));
+            return entry.take(
+                quota,
+                demand,
+                #[inline(always)]
+                |usage| usage.take(quota, demand),
+            );
         };
         let current = || if is_part { *quota } else { self.quota.get() };
         let taken = match Tick(paused_until.load(Relaxed)) {
