@@ -58,7 +58,7 @@ fn http(backend: Backend) -> Vec<Contender> {
     );
     let wall = Seawall::from_toml(rules).unwrap();
     let queue = tokio::runtime::Handle::current().block_on(wall.write_behind("bench")).unwrap();
-    let direct = queue.layer(HttpWrites::new()).layer(backend);
+    let direct = queue.wrap(HttpWrites::new(), backend);
     let boxing = ServiceExt::<Request<Body>>::map_err(backend, BoxError::from);
     let priorities = PriorityLayer::new(Priorities::new(Default::default()).unwrap());
     vec![
