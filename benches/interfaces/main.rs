@@ -27,7 +27,10 @@ use row::Row;
 
 const LEGEND: &str = "\
 Each cell is the CPU time of a call in ns, on one thread / on two. `n/a` is an interface that the row
-does not apply to. A row with * waits, changes threads or is very large, and is not among the gaps.";
+does not apply to. A row with * waits, changes threads or is very large, and is not among the gaps.
+Refusals and other calls that do not end as the bare one does are shown whole, with the making of the
+request and the host's part. A gap is what three rounds in four add to the bare call, or for a client
+that answers by itself, what they cost in all.";
 
 /// What one cell costs beyond the bare host.
 struct Gap {

@@ -1,7 +1,7 @@
 //! Fallbacks, caches, shared calls and batches.
 
 use futures_util::FutureExt;
-use seawall::Event::{Admitted, FellBack, Hit, Miss, Stale};
+use seawall::Event::{Admitted, FellBack, Hit, Miss, Stale, Success};
 use seawall::{BoxError, Seawall};
 use tower::Layer;
 
@@ -60,7 +60,9 @@ pub(super) fn rows() -> Vec<Row> {
             .shape(Reads)
             .answered("fallback", FellBack),
         in_code("Fallback in code", "breaker.force = 'open'").answered("fallback", FellBack),
-        client("Coalescing, a call alone", "coalesce = true").strangers().counts("coalesce", Miss),
+        client("Coalescing, a call alone", "coalesce = true")
+            .strangers()
+            .counts("traffic", Success),
         client("Client's cache, a miss", "cache.ttl = '1h'").strangers().counts("cache", Miss),
         client("Client's cache, a hit", "cache.ttl = '1h'").regulars(1000).answered("cache", Hit),
         client(
