@@ -45,7 +45,7 @@ pub struct Tally {
     /// How many of the critical ones were sent, and how many were served.
     pub critical: (u64, u64),
     /// How many could have been served: the capacity under overload, and otherwise all.
-    pub possible: f64,
+    possible: f64,
     is_overloaded: bool,
     /// The latency of each that was served in time, in microseconds.
     latencies: Vec<u32>,

@@ -52,7 +52,7 @@ impl Run {
 
 #[test]
 fn a_server_keeps_its_goodput_where_no_protection_loses_it() {
-    let run = simulate("[server.api]", "--patience 1s --length 30s");
+    let run = simulate("[server.api]", "--patience 600ms");
     assert!(run.figure("calm", "mine.toml", "served") > 99.0, "{}", run.table());
     for (trouble, capacity) in [("surge", 200.0), ("slowdown", 50.0)] {
         let [with, without] =

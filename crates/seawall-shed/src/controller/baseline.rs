@@ -6,6 +6,9 @@ use super::window::Level;
 /// become the norm.
 const MEMORY: f64 = 20.0;
 
+/// The fewest calls that a baseline can be compared with.
+const FEW_CALLS: f64 = 10.0;
+
 /// Above this share of lost calls, latency is only the callers' patience and says nothing.
 pub(super) const ALL_LOST: f64 = 0.95;
 
@@ -20,6 +23,8 @@ pub(super) struct Baseline {
     /// The least that it has been since it was last measured afresh. Zero until calls have been
     /// served: shedding cannot help a backend that is too slow for its callers even when empty.
     pub(super) floor: f64,
+    /// The calls a second in recent calm traffic, or zero if this backend has seen none.
+    pub(super) throughput: f64,
     /// The share of calls that are lost even without a queue.
     lost: f64,
     /// How many calls it stands for.
@@ -31,12 +36,33 @@ impl Baseline {
         level.latency > 1.3 * self.latency + 2.0 * level.error
     }
 
+    pub(super) fn is_doubled_by(&self, level: &Level) -> bool {
+        level.latency > 2.0 * self.latency + 2.0 * level.error
+    }
+
+    /// Whether calm traffic would hardly have had a call that took `latency`.
+    pub(super) fn is_outlier(&self, latency: f64) -> bool {
+        self.throughput > 0.0 && latency > self.latency * (3.0 + 6.0 * self.spread.sqrt())
+    }
+
+    /// Whether the backend may have changed: it is slow at about a throughput that it took calmly.
+    pub(super) fn is_outdated_by(&self, level: &Level) -> bool {
+        level.throughput < 1.15 * self.throughput && self.is_doubled_by(level)
+    }
+
+    /// Whether the backend has surely changed, and so much that a longer queue would lose calls.
+    pub(super) fn is_upset_by(&self, level: &Level) -> bool {
+        self.is_doubled_by(level)
+            && level.throughput < 0.85 * self.throughput
+            && level.latency > 8.0 * self.latency
+    }
+
     /// Whether a queue is costing calls. A route that hangs, or an impatient caller, does not make
     /// other calls slow, so that does not count.
     pub(super) fn is_drowned_at(&self, level: &Level) -> bool {
         let chance = 3.0 * (self.lost / level.samples).sqrt();
         // The first few calls to end are the shortest, and any others look slow beside them.
-        let is_telling = self.weight >= 10.0 || level.lost > 0.5;
+        let is_telling = self.weight >= FEW_CALLS || level.lost > 0.5;
         let is_queueing = is_telling && level.is_close && level.latency > 1.8 * self.floor;
         self.floor > 0.0
             && (level.lost > ALL_LOST || (is_queueing && level.lost > self.lost + 0.1 + chance))
@@ -47,6 +73,13 @@ impl Baseline {
         if self.latency > level.latency / 3.0 {
             (self.latency, self.is_proven) = (level.latency / 3.0, false);
         }
+    }
+
+    /// Stands in for a baseline that `level` has outdated, until a probe or calm traffic gives one.
+    /// A limit worked out from the old one would starve a backend that has slowed.
+    pub(super) fn guess(&mut self, level: &Level) {
+        self.latency = self.latency.max(level.latency / 8.0);
+        (self.weight, self.is_proven) = (self.weight.min(FEW_CALLS), false);
     }
 
     pub(super) fn replace(&mut self, level: &Level) {
@@ -61,7 +94,10 @@ impl Baseline {
     pub(super) fn absorb(&mut self, level: &Level) {
         // Latency well beyond chance is either a new kind of call, or a queue that has yet to
         // reach the limit. It counts for little until it has lasted.
-        let is_suspect = level.latency > 2.0 * self.latency + 2.0 * level.error;
+        let is_suspect = self.is_doubled_by(level);
+        if !is_suspect {
+            self.throughput += (level.throughput - self.throughput) / 4.0;
+        }
         let samples = if is_suspect { level.samples / 50.0 } else { level.samples };
         self.weight = self.weight.min((MEMORY * level.throughput).max(200.0)) + samples;
         let share = samples / self.weight;

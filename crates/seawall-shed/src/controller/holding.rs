@@ -40,6 +40,9 @@ impl Controller {
         self.phase = Phase::Holding { last_bound: now };
         self.capacity = Capacity::at_most(level.throughput);
         self.found_hang = level.lost > ALL_LOST && level.latency >= SHORTEST_STAY.as_secs_f64();
+        if self.baseline.is_outdated_by(level) {
+            self.baseline.guess(level);
+        }
         self.baseline.doubt(level);
         self.next_probe = after(now, if self.baseline.is_proven { 2.0 } else { 0.0 });
         holding_limit(self.busy()).min(self.limit / 2.0)
@@ -64,6 +67,9 @@ impl Controller {
         }
         self.phase = Phase::Holding { last_bound: now };
         self.capacity.follow(level, &self.baseline, is_drowned);
+        if self.capacity.has_halved() && self.baseline.is_doubled_by(level) && !is_drowned {
+            return self.retreat(*level, true);
+        }
 
         // With the limit at its target, latency this high means that the baseline is too low.
         let target = holding_limit(self.busy());

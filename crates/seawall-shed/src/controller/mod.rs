@@ -1,19 +1,22 @@
 //! Finds the limit. It is told the time and the counts, and does no I/O.
 //!
 //! By Little's law, a backend with throughput `X` and unloaded latency `R0` is busy with
-//! `B = X * R0` calls. Any more only wait. The controller is in one of three phases:
+//! `B = X * R0` calls. Any more only wait. The controller is in one of four phases:
 //!
 //! - **Open.** The limit keeps well ahead of the traffic. If calls reach it all the same, it is
 //!   raised, again and again while that adds throughput. Nothing is shed.
 //! - **Holding.** Raising it added only latency. The limit is about `1.5 B`, and the excess is shed.
 //! - **Probing.** Now and then while holding, the limit drops below `B` to measure `R0` afresh.
 //!   That stops drift, and tells a queue from a backend that has become slower.
+//! - **Retreating.** The backend has suddenly slowed. The limit halves, again and again while that
+//!   costs no throughput.
 
 mod baseline;
 mod capacity;
 mod holding;
 mod open;
 mod probing;
+mod retreating;
 mod stall;
 mod window;
 
@@ -24,6 +27,7 @@ use seawall_core::time::Tick;
 use crate::traffic::Totals;
 use baseline::Baseline;
 use capacity::Capacity;
+use retreating::Retreat;
 use stall::Stall;
 use window::{Level, Sampler};
 
@@ -50,6 +54,7 @@ enum Phase {
     Probing {
         since: Tick,
     },
+    Retreating(Retreat),
 }
 
 const OPEN: Phase = Phase::Open { before: None };
@@ -62,7 +67,7 @@ pub(crate) struct Controller {
     sampler: Sampler,
     stall: Stall,
     baseline: Baseline,
-    /// Known only while holding or probing.
+    /// Not known while open.
     capacity: Capacity,
     next_probe: Tick,
     /// When a call last came, and how many had by then.
@@ -102,7 +107,12 @@ impl Controller {
 
     /// Whether more calls inside are known to add nothing but waiting.
     pub(crate) fn is_saturated(&self) -> bool {
-        !self.is_open() || self.limit >= self.bounds.1
+        let sheds = match self.phase {
+            Phase::Open { .. } => false,
+            Phase::Retreating(retreat) => retreat.sheds,
+            Phase::Holding { .. } | Phase::Probing { .. } => true,
+        };
+        sheds || self.limit >= self.bounds.1
     }
 
     /// The recent mean latency, in seconds.
@@ -124,10 +134,19 @@ impl Controller {
         matches!(self.phase, Phase::Open { .. })
     }
 
+    fn is_retreating(&self) -> bool {
+        matches!(self.phase, Phase::Retreating(_))
+    }
+
+    fn can_go_lower(&self) -> bool {
+        self.limit > self.bounds.0.max(1.5)
+    }
+
     /// Returns the gate's limit. An open limit covers lingering calls as it does any others. One
     /// that is worked out from the calls that end has them on top.
     pub(crate) fn step(&mut self, now: Tick, totals: Totals, gate: Occupancy) -> u32 {
-        let apart = if self.is_open() { 0 } else { gate.lingering };
+        let was_open = self.is_open();
+        let apart = if was_open { 0 } else { gate.lingering };
         self.adjust(
             now,
             totals,
@@ -136,6 +155,10 @@ impl Controller {
         if self.is_open() {
             self.limit = (self.limit + f64::from(apart)).min(self.bounds.1);
             return self.limit();
+        }
+        if was_open && self.is_retreating() {
+            // What it halved had them in it.
+            self.limit = (self.limit - f64::from(gate.lingering) / 2.0).max(self.bounds.0);
         }
         self.limit().saturating_add(gate.lingering).min(self.bounds.1 as u32)
     }
@@ -151,8 +174,8 @@ impl Controller {
             return self.set_limit(self.limit.max(FIRST_LIMIT), now, gate);
         }
         // A queue inside the backend would still be finishing calls. These are slow ones.
-        if is_open && self.stall.check(now, totals, gate, self.latency(), self.baseline.is_proven) {
-            let growth = if self.baseline.latency > 0.0 { 2.0 } else { 1.5 };
+        if is_open && self.stall.check(now, totals, gate, self.latency(), &self.baseline) {
+            let growth = if self.baseline.is_proven { 2.0 } else { 1.5 };
             return self.set_limit(self.limit * growth, now, gate);
         }
         let Some(level) = self.sampler.poll(now, totals, gate, self.limit(), &self.baseline) else {
@@ -171,6 +194,7 @@ impl Controller {
             Phase::Open { before } => self.while_open(level, before, now),
             Phase::Holding { last_bound } => self.while_holding(&level, last_bound, now),
             Phase::Probing { since } => self.after_probe(&level, since, now),
+            Phase::Retreating(retreat) => self.while_retreating(level, retreat, now),
         };
         self.set_limit(limit, now, gate);
     }
@@ -178,7 +202,9 @@ impl Controller {
     fn set_limit(&mut self, limit: f64, now: Tick, gate: Occupancy) {
         let limit = limit.clamp(self.bounds.0, self.bounds.1);
         let change = limit / std::mem::replace(&mut self.limit, limit);
-        if change < 0.75 || (change > 1.33 && gate.waiting > 0) {
+        if self.is_retreating() {
+            self.sampler.hurry(now);
+        } else if change < 0.75 || (change > 1.33 && gate.waiting > 0) {
             self.sampler.settle(now);
         }
     }

@@ -30,10 +30,14 @@ impl Controller {
         self.headroom(&level)
     }
 
-    /// The limit binds. Tries a higher one, unless the last rise added only latency.
+    /// The limit binds. Tries a higher one, unless the last rise added only latency, or the
+    /// backend has slowed too much to risk it.
     fn climb(&mut self, level: Level, before: Option<Level>, now: Tick) -> f64 {
         if level.drains {
             return self.limit;
+        }
+        if before.is_none() && self.baseline.is_upset_by(&level) {
+            return self.retreat(level, false);
         }
         if let Some(before) = before {
             // Calls that are given up end too, so a rise that only loses more would pass for a gain.
@@ -50,7 +54,10 @@ impl Controller {
                 && slowdown > 1.25;
             if is_futile || (is_swamped && gain < 1.2 && slowdown > 2.0 && !self.baseline.is_proven)
             {
-                return self.hold(&level, now);
+                return match self.baseline.is_outdated_by(&level) {
+                    true => self.retreat(level, true),
+                    false => self.hold(&level, now),
+                };
             }
             if rise > 1.25 && gain > rise.sqrt() && before.latency > self.baseline.latency {
                 self.baseline.replace(&before);

@@ -5,7 +5,7 @@ use seawall_core::time::Tick;
 use super::baseline::ALL_LOST;
 use super::holding::holding_limit;
 use super::window::Level;
-use super::{Controller, FIRST_LIMIT, OPEN, Phase, after};
+use super::{Controller, OPEN, Phase, after};
 
 /// A probe's limit, as a share of `B`.
 const PROBE_DEPTH: f64 = 0.6;
@@ -32,11 +32,10 @@ impl Controller {
         if has_slowed {
             // It is a different backend now, whose limit is to be found afresh.
             self.phase = OPEN;
-            return holding_limit(level.inside.max(self.capacity.rate * level.latency / 2.0))
-                .max(FIRST_LIMIT);
+            return holding_limit(level.inside.max(self.capacity.rate * level.latency / 2.0));
         }
         self.capacity.mark(level.throughput);
-        if was_queued && self.limit > self.bounds.0.max(1.5) {
+        if was_queued && self.can_go_lower() {
             return self.probe(now);
         }
         self.phase = Phase::Holding { last_bound: now };

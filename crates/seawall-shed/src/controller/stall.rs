@@ -2,6 +2,7 @@
 
 use seawall_core::time::Tick;
 
+use super::baseline::Baseline;
 use super::{Occupancy, after};
 use crate::traffic::Totals;
 
@@ -12,8 +13,10 @@ const QUICK: f64 = 0.001;
 pub(super) struct Stall {
     /// When a call last ended or none waited, and the counts then.
     progress: (Tick, Totals),
-    /// The latency of the latest calls, in seconds. A step at most doubles or halves it, so that
-    /// a few calls of another route do not decide it.
+    /// The latency of the latest calls, in seconds.
+    latest: f64,
+    /// The same, but a step at most doubles or halves it, so that a few calls of another route
+    /// do not decide it.
     lately: f64,
 }
 
@@ -26,22 +29,31 @@ impl Stall {
         totals: Totals,
         gate: Occupancy,
         latency: f64,
-        is_proven: bool,
+        baseline: &Baseline,
     ) -> bool {
         let ended = totals - self.progress.1;
         if ended.samples() > 0.0 {
-            self.lately = ended.latency().clamp(self.lately / 2.0, 2.0 * self.lately.max(QUICK));
+            self.latest = ended.latency();
+            self.lately = self.latest.clamp(self.lately / 2.0, 2.0 * self.lately.max(QUICK));
         }
         let usual = if latency > 0.0 { latency } else { totals.latency() };
-        // The first window has only the quickest routes. Beside them, every slow call that holds
-        // up a narrow backend would pass for a stall, and the limit would double out of reach.
-        let usual = if is_proven { usual } else { usual.max(self.lately) };
-        let patience = if usual > 0.0 { (3.0 * usual).max(0.025) } else { 0.1 };
         let is_moving = gate.waiting == 0 || ended.finished() > 0.0;
-        let is_stalled = !is_moving && now >= after(self.progress.0, patience);
+        let is_stalled =
+            !is_moving && now >= after(self.progress.0, self.patience(usual, baseline));
         if is_moving || is_stalled {
             self.progress = (now, totals);
         }
         is_stalled
+    }
+
+    /// In seconds. The gaps between the slow calls of a narrow backend must not pass for stalls,
+    /// or the limit would double out of reach.
+    fn patience(&self, usual: f64, baseline: &Baseline) -> f64 {
+        let usual = if baseline.is_outlier(self.latest) { usual.max(self.latest) } else { usual };
+        if baseline.is_proven {
+            return (3.0 * usual).max(0.025);
+        }
+        // The first calls to end are of the quickest routes.
+        (3.0 * usual.max(self.lately)).max(0.1)
     }
 }

@@ -38,6 +38,13 @@ pub(super) struct Level {
     pub(super) drains: bool,
 }
 
+impl Level {
+    /// The latency by Little's law. It follows a new limit at once, while the measured one lags.
+    pub(super) fn stay(&self) -> f64 {
+        self.inside / self.throughput
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Sampler {
     /// The open window's start.
@@ -46,6 +53,8 @@ pub(super) struct Sampler {
     settled_at: Tick,
     was_binding: bool,
     latency: f64,
+    /// How many latencies a hurried window has lasted.
+    laps: Option<u32>,
 }
 
 impl Sampler {
@@ -55,7 +64,19 @@ impl Sampler {
 
     /// Discards the open window, and waits for the calls from before now to end.
     pub(super) fn settle(&mut self, now: Tick) {
-        (self.start, self.settled_at) = (None, after(now, self.latency));
+        (self.start, self.settled_at, self.laps) = (None, after(now, self.latency), None);
+    }
+
+    /// Discards the open window for a short one that opens as soon as the limit is met. Its
+    /// throughput can be believed, but its latency is partly that of earlier calls.
+    pub(super) fn hurry(&mut self, now: Tick) {
+        (self.start, self.settled_at, self.laps) = (None, now, Some(0));
+    }
+
+    /// Calls that entered together end together, so a short window must last whole latencies.
+    fn may_end(&mut self, span: f64) -> bool {
+        let laps = (span / self.latency) as u32;
+        self.laps.as_mut().is_none_or(|before| std::mem::replace(before, laps) < laps)
     }
 
     pub(super) fn poll(
@@ -85,13 +106,21 @@ impl Sampler {
         let spread = seen.variance() / latency.powi(2);
         // Time that calls spend queueing makes a window no better.
         let work = latency.min(2.0 * baseline.latency);
+        let (most, longest) = match self.laps {
+            Some(_) => (40.0, 0.3),
+            None => (2000.0, (4.0 * work).max(0.5)),
+        };
         let wanted = (spread.max(baseline.spread) / PRECISION.powi(2))
-            .clamp(if work < 0.03 { 60.0 } else { 15.0 }, 2000.0);
+            .max(if work < 0.03 { 60.0 } else { 15.0 })
+            .min(most);
         let is_full = samples >= wanted && span >= work.max(SHORTEST_WINDOW);
-        let is_long = samples >= 4.0 && span >= (4.0 * work).max(0.5);
+        let is_long = samples >= 4.0 && span >= longest;
+        let is_due = self.may_end(span) && (is_full || is_long);
+        // Each call that is let in meanwhile adds to the work that nobody waits for.
+        let is_alarming = samples >= 15.0 && seen.lost_share() > 0.6 && span >= SHORTEST_WINDOW;
         let is_hopeless = samples >= 6.0 && seen.lost_share() == 1.0 && span >= 1.0;
         // The very first calls are the only ones sure to have found the backend empty.
-        if !(is_full || is_long || is_hopeless || (is_cold && samples >= 4.0)) {
+        if !(is_due || is_alarming || is_hopeless || (is_cold && samples >= 4.0)) {
             return None;
         }
 
@@ -99,7 +128,7 @@ impl Sampler {
             seen.held() > 0.25 * seen.arrivals() || (gate.waiting > 0 && seen.arrivals() == 0.0);
         self.start = Some((now, totals));
         self.was_binding = binds || gate.waiting > 0;
-        self.latency = latency;
+        (self.latency, self.laps) = (latency, None);
         Some(Level {
             inside: if seen.entered() > 0.0 {
                 (seen.inside() - f64::from(gate.lingering)).max(1.0)

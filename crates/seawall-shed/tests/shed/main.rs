@@ -1,5 +1,6 @@
 //! The shedder and the throttle on paused time. Whole scenarios are tested with the stacks.
 
+mod onsets;
 mod updates;
 
 use std::sync::Arc;
