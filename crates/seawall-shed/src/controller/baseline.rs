@@ -78,8 +78,10 @@ impl Baseline {
     /// Stands in for a baseline that `level` has outdated, until a probe or calm traffic gives one.
     /// A limit worked out from the old one would starve a backend that has slowed.
     pub(super) fn guess(&mut self, level: &Level) {
-        self.latency = self.latency.max(level.latency / 8.0);
-        (self.weight, self.is_proven) = (self.weight.min(FEW_CALLS), false);
+        if self.latency < level.latency / 8.0 {
+            (self.latency, self.is_proven) = (level.latency / 8.0, false);
+            self.weight = self.weight.min(FEW_CALLS);
+        }
     }
 
     pub(super) fn replace(&mut self, level: &Level) {

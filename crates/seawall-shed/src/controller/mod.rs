@@ -182,13 +182,8 @@ impl Controller {
             return;
         };
         if self.baseline.latency == 0.0 {
-            self.baseline.replace(&level);
-            self.phase = Phase::Open { before: level.binds.then_some(level) };
-            return self.set_limit(
-                self.limit.max(2.0 * level.throughput * level.latency),
-                now,
-                gate,
-            );
+            let limit = self.start(level, gate);
+            return self.set_limit(limit, now, gate);
         }
         let limit = match self.phase {
             Phase::Open { before } => self.while_open(level, before, now),

@@ -4,9 +4,18 @@ use seawall_core::time::Tick;
 
 use super::baseline::ALL_LOST;
 use super::window::Level;
-use super::{Controller, OPEN, Phase};
+use super::{Controller, OPEN, Occupancy, Phase};
 
 impl Controller {
+    /// Takes in the very first window.
+    pub(super) fn start(&mut self, level: Level, gate: Occupancy) -> f64 {
+        self.baseline.replace(&level);
+        // It saw the backend fill. The same limit, once full, must not pass for a futile rise.
+        let full = Level { inside: level.inside.max(gate.inside.into()), ..level };
+        self.phase = Phase::Open { before: level.binds.then_some(full) };
+        self.limit.max(2.0 * level.throughput * level.latency)
+    }
+
     /// A limit that the traffic at `level` will not reach by chance.
     fn headroom(&self, level: &Level) -> f64 {
         let busy = level.inside * (self.baseline.latency / level.latency).min(1.0);

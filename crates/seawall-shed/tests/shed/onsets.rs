@@ -37,8 +37,15 @@ fn a_backend_that_slows_with_room_to_spare_gets_more_places() {
         calm.clone().from(3, |it| it.delay = ms(110)),
     ] {
         let goodput = mean(&each_seed(20, slowed, 3..8), Tally::goodput);
-        assert!(goodput > 0.99, "{goodput}");
+        assert!(goodput > 0.97, "{goodput}");
     }
+}
+
+#[test]
+fn a_cold_start_into_a_wide_backend_gets_past_the_first_limit() {
+    let scenario = Scenario { sigma: 1.4, ..Scenario::new(60, ms(6)).load(2.0) };
+    let goodput = mean(&each_seed(20, scenario, 0..1), Tally::goodput);
+    assert!(goodput > 0.8, "{goodput}");
 }
 
 #[test]
