@@ -3,8 +3,8 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use seawall_core::admit::Permit;
-use seawall_core::context::{self, CallContext, Expiry};
+use seawall_core::admit::{Blame, Permit};
+use seawall_core::context;
 use seawall_core::protocol::{Cut, Follower, Shape};
 use seawall_core::time::Tick;
 use seawall_core::turn::Turn;
@@ -36,13 +36,11 @@ pub struct BreakerPermit {
     breaker: Breaker,
     pass: Pass,
     phase: Phase,
-    /// Since when the dependency has had the call. Zero while it does not, or did not need to wait.
-    began: Tick,
+    blame: Blame,
     /// When a good head came. Zero until then.
     head: Tick,
     /// Not zero while the body's reader waits for the dependency. A word, for the same reason.
     idle: u64,
-    expiry: Expiry,
 }
 
 impl BreakerPermit {
@@ -50,16 +48,8 @@ impl BreakerPermit {
     pub(crate) fn new(breaker: Breaker, pass: Pass) -> BreakerPermit {
         // Otherwise the first wait starts the clock, which would miss work that blocks.
         let began = if breaker.0.slow_call.get().is_some() { Tick::now() } else { Tick::ZERO };
-        let expiry = CallContext::current().expiry;
-        BreakerPermit {
-            breaker,
-            pass,
-            phase: Phase::AwaitingHead,
-            idle: 0,
-            began,
-            head: Tick::ZERO,
-            expiry,
-        }
+        let (phase, blame) = (Phase::AwaitingHead, Blame::start_at(began));
+        BreakerPermit { breaker, pass, phase, idle: 0, blame, head: Tick::ZERO }
     }
 
     #[inline]
@@ -69,7 +59,8 @@ impl BreakerPermit {
 
     #[inline]
     fn ran_for(&self, now: Tick) -> Duration {
-        if self.began == Tick::ZERO { Duration::ZERO } else { now.since(self.began) }
+        let began = self.blame.began();
+        if began == Tick::ZERO { Duration::ZERO } else { now.since(began) }
     }
 
     #[inline]
@@ -96,8 +87,8 @@ impl BreakerPermit {
     fn judge(&self, verdict: Verdict, now: Tick) -> Outcome {
         if !verdict.timed_out {
             verdict.outcome
-        } else if self.expiry.explains_timeout(now) {
-            self.cut_short(self.expiry.blames_before, now)
+        } else if let Some(blames_before) = self.blame.echo(now) {
+            self.cut_short(blames_before, now)
         } else if verdict.outcome == Outcome::Ignored {
             self.cut_short(Tick::ZERO, now)
         } else {
@@ -111,14 +102,12 @@ impl BreakerPermit {
         let ran_for = self.ran_for(now);
         let hung = || {
             let (latest_success, usual) = self.breaker.0.successes.latest();
-            latest_success <= self.began && ran_for >= usual.saturating_mul(HANG_FACTOR)
+            latest_success <= self.blame.began() && ran_for >= usual.saturating_mul(HANG_FACTOR)
         };
-        let had_its_chance = self.began != Tick::ZERO && self.began < blames_before;
-        if had_its_chance || (!self.has_head() && ran_for >= SHORTEST_HANG && hung()) {
-            Outcome::Failure(FailureKind::Timeout)
-        } else {
-            Outcome::Ignored
+        if !self.has_head() && ran_for >= SHORTEST_HANG && hung() {
+            return Outcome::Failure(FailureKind::Timeout);
         }
+        self.blame.cut_short(blames_before)
     }
 
     /// A response that is dropped unread stands by its head, unless a timeout is dropping it.
@@ -136,7 +125,7 @@ impl BreakerPermit {
 impl Permit for BreakerPermit {
     #[inline]
     fn polled(&mut self, turn: &Turn, pending: bool) {
-        self.began = turn.dependency_since(self.began, pending);
+        self.blame.polled(turn, pending);
     }
 
     #[cold]

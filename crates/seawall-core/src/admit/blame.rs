@@ -7,7 +7,6 @@ use crate::{FailureKind, Outcome, Verdict};
 /// caller gave too little time. Otherwise any impatient caller could bring about failures.
 #[derive(Debug)]
 pub struct Blame {
-    /// Since when the dependency has had the call. Zero while it does not, or did not need to wait.
     began: Tick,
     expiry: Expiry,
 }
@@ -19,6 +18,24 @@ impl Blame {
         Blame { began: Tick::ZERO, expiry: CallContext::current().expiry }
     }
 
+    /// For one that is timed from `now`, and not from its first wait.
+    #[inline]
+    pub fn start_at(now: Tick) -> Blame {
+        Blame { began: now, ..Blame::start() }
+    }
+
+    /// Since when the dependency has had the call. Zero while it does not, or did not need to wait.
+    #[inline]
+    pub fn began(&self) -> Tick {
+        self.began
+    }
+
+    /// If a timeout at `now` is only the echo of the call's deadline, whom that deadline blames.
+    #[inline]
+    pub fn echo(&self, now: Tick) -> Option<Tick> {
+        self.expiry.explains_timeout(now).then_some(self.expiry.blames_before)
+    }
+
     /// See [`Permit::polled`](super::Permit::polled).
     #[inline(always)]
     pub fn polled(&mut self, turn: &Turn, pending: bool) {
@@ -28,10 +45,8 @@ impl Blame {
     /// The outcome of a call that ended with `verdict`.
     #[inline]
     pub fn judge(&self, verdict: Verdict) -> Outcome {
-        if verdict.timed_out && self.expiry.explains_timeout(Tick::now()) {
-            return self.cut_short(self.expiry.blames_before);
-        }
-        verdict.outcome
+        let echo = verdict.timed_out.then(|| self.echo(Tick::now())).flatten();
+        echo.map_or(verdict.outcome, |blames_before| self.cut_short(blames_before))
     }
 
     /// The outcome of a call that is being dropped before its response.
@@ -46,7 +61,8 @@ impl Blame {
         self.began < context::cut_blames_before()
     }
 
-    fn cut_short(&self, blames_before: Tick) -> Outcome {
+    /// The outcome of a call that a limit cut short, which blames work that began before then.
+    pub fn cut_short(&self, blames_before: Tick) -> Outcome {
         let had_its_chance = self.began != Tick::ZERO && self.began < blames_before;
         if had_its_chance { Outcome::Failure(FailureKind::Timeout) } else { Outcome::Ignored }
     }

@@ -74,7 +74,13 @@ where
 
     #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
-        call(|request| self.policy.admit(request), self.protocol.clone(), &mut self.inner, request)
+        call(
+            #[inline(always)]
+            |request| self.policy.admit(request),
+            self.protocol.clone(),
+            &mut self.inner,
+            request,
+        )
     }
 }
 

@@ -68,11 +68,18 @@ where
                     && !glance.has_deadline
                     && deadline.is_idle()
                 {
-                    let admit = |request: &Request<B>| match &own {
-                        Some(own) => own.admit(request),
-                        None => stages.chains.off_route.admit(request),
-                    };
-                    return Forked::usual(|| admit::call(admit, Http::new(), inner, request));
+                    return Forked::usual(|| {
+                        admit::call(
+                            #[inline(always)]
+                            |request| match &own {
+                                Some(own) => own.admit(request),
+                                None => stages.chains.off_route.admit(request),
+                            },
+                            Http::new(),
+                            inner,
+                            request,
+                        )
+                    });
                 }
                 Forked::full(|| {
                     let mut context = CallContext::current();
