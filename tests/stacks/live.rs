@@ -304,3 +304,50 @@ async fn a_page_that_many_tables_inherit_is_in_memory_once() {
     let (a, b) = (served_by("a").await, served_by("b").await);
     assert_eq!((&*a, a.as_ptr()), (&b"sorry"[..], b.as_ptr()));
 }
+
+/// Gives each change a new route, switch and need, and returns their names.
+#[tokio::main(flavor = "current_thread", start_paused = true)]
+async fn churn(wall: &Seawall) -> Vec<std::sync::Weak<str>> {
+    let app = app(wall);
+    let mut names = Vec::new();
+    for round in 0..300 {
+        let rules = format!(
+            "switch.s{round}.needs = 'n{round}'
+            [server.it.route.'/{round}']
+            switch = 's{round}'
+            timeout.total = '1s'
+            access = {{ key = 'path', deny_keys = '/' }}
+            rate_limit = {{ rate = '9/s', key = 'path' }}
+            breaker = true
+            bulkhead = true"
+        );
+        change(wall, &rules);
+        assert_eq!(statuses(&app, &format!("/{round}"), 1).await, [404]);
+        let registry = wall.registry();
+        let route = registry.get(seawall::Side::Server, &format!("it /{round}")).unwrap();
+        let switch = registry.get(seawall::Side::Client, &format!("switch.s{round}")).unwrap();
+        let made = [route, switch, registry.expect(&format!("n{round}"))];
+        names.extend(made.map(|it| Arc::downgrade(&it.shared_name())));
+        sleep(secs(1)).await;
+    }
+    names
+}
+
+#[test]
+fn names_that_come_and_go_in_the_rules_do_not_pile_up() {
+    let wall = Seawall::from_toml("switch = { held = {}, set = {} }").unwrap();
+    let held = wall.switch("held");
+    wall.switch("set").set(seawall::switch::Mode::Off, None);
+    // On threads that end, as old stages linger in a thread's cache.
+    let names = std::thread::scope(|scope| {
+        let names = scope.spawn(|| churn(&wall)).join().unwrap();
+        (0..3).for_each(|_| scope.spawn(|| change(&wall, "")).join().unwrap());
+        names
+    });
+
+    let alive = Vec::from_iter(names.iter().filter_map(|name| Some(name.upgrade()?.to_string())));
+    assert_eq!(alive, Vec::from_iter((200..300).map(|round| format!("it /{round}"))));
+    assert_eq!(wall.registry().resources().len(), alive.len() + ["it", "held", "set"].len());
+    held.set(seawall::switch::Mode::Off, None);
+    assert!(!wall.switch("held").is_on() && !wall.switch("set").is_on());
+}

@@ -160,6 +160,11 @@ impl<T: Shareable> Shared<T> {
         Shared(ManuallyDrop::new(Some(arc)))
     }
 
+    /// Whether there is no other reference, not even a parked one.
+    pub(crate) fn is_alone(&self) -> bool {
+        Arc::strong_count(self.arc()) == 1
+    }
+
     /// This thread's parked reference to the state with `id`.
     #[inline(always)]
     pub(crate) fn parked(id: usize) -> Option<Self> {

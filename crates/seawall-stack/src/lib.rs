@@ -10,6 +10,7 @@ mod cache;
 mod client;
 mod deferral;
 mod degradation;
+mod departed;
 pub mod document;
 mod edition;
 mod fork;

@@ -84,6 +84,7 @@ impl Seawall {
         for follow in self.0.named.followers() {
             validated(follow(Change { before: &before, next: &next, registry: self.registry() }));
         }
+        self.0.departed.follow(&before.rules, rules, switches);
         self.registry().sweep();
     }
 }

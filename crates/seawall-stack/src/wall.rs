@@ -9,6 +9,7 @@ use seawall_core::Registry;
 use seawall_guard::Guard;
 use seawall_http::HealthEndpoints;
 
+use crate::departed::Departed;
 use crate::edition::Edition;
 use crate::named::Named;
 use crate::{GuardLayer, Rules, RulesError};
@@ -16,7 +17,7 @@ use crate::{GuardLayer, Rules, RulesError};
 /// One service's protection: a health registry, the rules, and the named stacks made from them.
 ///
 /// Clones are the same. A name always stands for the same state, however often it is asked for.
-/// Names are never forgotten and become metric labels, so they must not come from requests.
+/// The program's names are never forgotten and become metric labels, so they must not come from requests.
 #[derive(Clone, Debug, Default)]
 pub struct Seawall(pub(crate) Arc<Inner>, pub(crate) Arc<Queues>);
 
@@ -32,6 +33,7 @@ pub(crate) struct Inner {
     /// ask for a handle.
     pub(crate) changing: ReentrantMutex<()>,
     pub(crate) named: Named,
+    pub(crate) departed: Departed,
     pub(crate) attached: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 
 use super::{Level, Orders, Switch, SwitchSettings, after};
 use crate::time::Tick;
-use crate::{Registry, SettingError, Strain, names};
+use crate::{Registry, SettingError, Status, Strain, names};
 
 #[cfg(test)]
 mod tests;
@@ -35,7 +35,7 @@ impl<'a> Switches<'a> {
         Switches { registry, board }
     }
 
-    /// The switch called `name`. Names are never forgotten, so they must not come from requests.
+    /// The switch called `name`. Names become metric labels, so they must not come from requests.
     pub fn get(self, name: &str) -> Switch {
         let switch = self.entry(name, None);
         if !switch.0.is_asked_for.load(Relaxed) {
@@ -71,6 +71,24 @@ impl<'a> Switches<'a> {
         // Reports its health, which may log.
         switch.change(|_| ());
         switch
+    }
+
+    /// Forgets the switch called `name`, unless something holds it or has set it. Tells whether it
+    /// is gone.
+    #[doc(hidden)]
+    pub fn forget(self, name: &str) -> bool {
+        let mut switches = self.board.switches.write();
+        let Some(switch) = switches.get(name) else { return true };
+        let is_set = switch.0.orders.load().manual.is_some_and(|(_, until)| Tick::now() < until);
+        if is_set || !switch.0.is_alone() {
+            return false;
+        }
+        self.registry.forget(switch.resource());
+        let forgotten = switches.remove(name);
+        drop(switches);
+        // Or a pattern that keeps it off would have the last word on its health.
+        forgotten.inspect(|switch| drop(switch.0.signal.lock().set(Status::healthy())));
+        true
     }
 
     /// Every switch, by name.

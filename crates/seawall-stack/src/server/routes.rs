@@ -1,7 +1,6 @@
 //! The stages of single routes, and which of them a request meets.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use http::{Method, Request};
@@ -18,6 +17,9 @@ use crate::breakers::{BreakerSlots, Breakers};
 use crate::rules::RouteName;
 use crate::stage::{Limits, Slot, Step};
 use crate::{RouteRules, ServerRules};
+
+/// How many routes that have left the rules are kept, unless the last change removed more.
+const MOST_GONE: usize = 100;
 
 pub(super) type RouteChain = (
     ((Traffic, Option<Switched>), (Option<AccessList<HttpKeys>>, Option<RateLimit<HttpKeys>>)),
@@ -108,8 +110,9 @@ pub(super) struct Routes {
     /// From the most general to the most precise.
     in_force: Vec<Arc<Route>>,
     index: PathIndex,
-    /// Those that have left the rules too, in case they come back.
-    known: BTreeMap<String, Arc<Route>>,
+    /// Those that have left the rules too, in case they come back, with how many changes each has
+    /// missed.
+    known: BTreeMap<String, (Arc<Route>, u64)>,
 }
 
 impl Routes {
@@ -125,7 +128,7 @@ impl Routes {
             let name = RouteName::parse(written)?;
             let shown = name.to_string();
             let route = match self.known.get(&shown) {
-                Some(route) => next(route, own)?,
+                Some((route, _)) => next(route, own)?,
                 None => {
                     let resource =
                         step.registry.server(&format!("{} {shown}", step.resource.name()));
@@ -133,16 +136,18 @@ impl Routes {
                 }
             };
             in_force.push(route.clone());
-            known.insert(shown, route);
+            known.insert(shown, (route, 0));
         }
         let off = RouteRules::default();
-        for route in &self.in_force {
-            if let Entry::Vacant(left) = known.entry(route.name.to_string()) {
-                left.insert(next(route, &off)?);
+        let mut gone = Vec::from_iter(self.known.iter().filter(|it| !known.contains_key(it.0)));
+        gone.sort_by_key(|(_, (_, missed))| *missed);
+        for (rank, (name, (route, missed))) in gone.into_iter().enumerate() {
+            if *missed > 0 && rank >= MOST_GONE {
+                step.registry.forget(&route.resource);
+                continue;
             }
-        }
-        for (name, route) in &self.known {
-            known.entry(name.clone()).or_insert_with(|| route.clone());
+            let route = if *missed == 0 { next(route, &off)? } else { route.clone() };
+            known.insert(name.clone(), (route, missed + 1));
         }
         in_force.sort_by_key(|route| (route.name.path.precision(), route.name.method.is_some()));
         let paths: Vec<PathPattern> = in_force.iter().map(|it| it.name.path.clone()).collect();
