@@ -16,6 +16,9 @@ const BEAT: Duration = Duration::from_millis(25);
 const LASTING: Duration = Duration::from_millis(100);
 /// and until it has not been seen for this long.
 const QUIET: Duration = Duration::from_millis(250);
+/// How long it dozes while calls are few and far between, unless one comes.
+const DOZE: Duration = Duration::from_secs(1);
+const DOZING: u64 = Tick::NEVER.0;
 
 /// Starts the monitor if there is none. A monitor that is far overdue shows lag by itself, which a
 /// starved task could not report.
@@ -30,11 +33,16 @@ pub(crate) fn check_on(state: &Shared<State>, now: Tick) {
                 runtime.spawn(Monitor(state.clone()).run());
             }
         }
+        DOZING if rouse(state, now) => state.monitor_roused.notify_one(),
         due if state.settings.load().lag.is_some_and(|lag| now > Tick(due) + lag + LASTING) => {
             state.is_lagging.store(true, Relaxed);
         }
         _ => {}
     }
+}
+
+fn rouse(state: &State, now: Tick) -> bool {
+    state.monitor_due.compare_exchange(DOZING, (now + BEAT).0, Relaxed, Relaxed).is_ok()
 }
 
 struct Monitor(Shared<State>);
@@ -71,6 +79,12 @@ impl Monitor {
                 arrivals = (now, arrived);
             } else if now > arrivals.0 + QUIET && state.is_at_rest() {
                 return;
+            }
+            // Or thousands of shedders with a call now and then would fill the runtime with beats.
+            if !is_late && state.is_calm() {
+                state.monitor_due.store(DOZING, Relaxed);
+                let _ = tokio::time::timeout(DOZE, state.monitor_roused.notified()).await;
+                rouse(state, Tick::now());
             }
         }
     }

@@ -14,6 +14,7 @@ use seawall_core::meter::{Gauge, Meter};
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
 use seawall_core::{Pressure, Priority, Resource, Signal, Status, shareable};
+use tokio::sync::Notify;
 
 use crate::controller::{Controller, Occupancy};
 use crate::lingering::Lingering;
@@ -63,8 +64,9 @@ pub(crate) struct State {
     pub(crate) cut: AtomicU32,
     pub(crate) latency: Reading,
     pub(crate) baseline: Reading,
-    /// When the monitor should next run. Zero while there is none.
+    /// When the monitor should next run. Zero while there is none, and never while it dozes.
     pub(crate) monitor_due: AtomicU64,
+    pub(crate) monitor_roused: Notify,
     levels: Arc<Levels>,
     signal: Signal,
     control: Mutex<Control>,
@@ -139,6 +141,7 @@ impl State {
             latency: Reading::default(),
             baseline: Reading::default(),
             monitor_due: 0.into(),
+            monitor_roused: Notify::new(),
         }
     }
 
@@ -258,6 +261,13 @@ impl State {
     /// The calls that are asked for, as a multiple of those that there is room for.
     pub(crate) fn demand(&self) -> f64 {
         self.levels.demand.get()
+    }
+
+    /// Whether no call is here, and the next would simply be let in.
+    pub(crate) fn is_calm(&self) -> bool {
+        self.gate.inside() + self.gate.waiting() == 0
+            && self.levels.pressure.get() == 0.0
+            && !self.is_selective.load(Relaxed)
     }
 
     /// Whether nothing is left that only the passing of time would clear.

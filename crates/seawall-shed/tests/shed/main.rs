@@ -194,3 +194,27 @@ async fn a_throttle_sends_about_twice_what_is_accepted_and_then_recovers() {
     assert!((170..250).contains(&sent_a_second(10).await));
     assert_eq!(sent_a_second(100).await, 1000);
 }
+
+#[tokio::test(start_paused = true)]
+async fn between_rare_calls_it_does_next_to_nothing_and_still_notices_a_trigger() {
+    static READS: AtomicU32 = AtomicU32::new(0);
+    static LEVEL: AtomicU32 = AtomicU32::new(0);
+    let shed = shed(&"test".into(), ShedSettings::default());
+    let _trigger = shed.trigger("level", 1.0, || {
+        READS.fetch_add(1, Relaxed);
+        LEVEL.load(Relaxed).into()
+    });
+    let mut service = shed.layer(Plain::new()).layer(Mock::new());
+    let mut refused_of_20 = async || {
+        let mut refused = 0;
+        for _ in 0..20 {
+            refused += u32::from(service.call(Ask::SucceedAfter(ms(1))).await.is_err());
+            sleep(ms(800)).await;
+        }
+        refused
+    };
+    assert_eq!(refused_of_20().await, 0);
+    assert!(READS.load(Relaxed) <= 21, "{READS:?}");
+    LEVEL.store(10, Relaxed);
+    assert!(refused_of_20().await >= 15);
+}
