@@ -17,7 +17,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const SLOTS: usize = 32;
-const DEPTH: usize = 6;
+const DEPTH: usize = 5;
+/// How many more a slot parks on the heap, for a thread with many calls in progress.
+const MOST_SPILT: usize = 1024;
 const NOBODY: usize = 0;
 
 /// State that can be [`Shared`]. Implement it with [`shareable!`](crate::shareable).
@@ -74,11 +76,15 @@ impl<T: Shareable> Drop for Sweeper<T> {
     }
 }
 
+type Spilt<T> = Vec<Arc<Tagged<T>>>;
+
 /// A stack of references, all to the state whose id is `owner`.
 struct Slot<T> {
     owner: Cell<usize>,
     len: Cell<usize>,
     parked: [Cell<Option<Arc<Tagged<T>>>>; DEPTH],
+    /// Boxed, to keep a slot to one cache line.
+    spilt: Cell<Option<Box<Spilt<T>>>>,
 }
 
 impl<T> Slot<T> {
@@ -87,6 +93,7 @@ impl<T> Slot<T> {
             owner: Cell::new(NOBODY),
             len: Cell::new(0),
             parked: [const { Cell::new(None) }; DEPTH],
+            spilt: Cell::new(None),
         }
     }
 }
@@ -95,9 +102,21 @@ impl<T: Shareable> Slot<T> {
     #[inline(always)]
     fn take(&self, id: usize) -> Option<Arc<Tagged<T>>> {
         let top = self.len.get().wrapping_sub(1);
-        let parked = self.parked.get(top).filter(|_| self.owner.get() == id)?;
+        if self.owner.get() != id {
+            return None;
+        }
+        let Some(parked) = self.parked.get(top) else { return self.take_spilt() };
         self.len.set(top);
         parked.take()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_spilt(&self) -> Option<Arc<Tagged<T>>> {
+        let mut spilt = self.spilt.take()?;
+        let state = spilt.pop();
+        self.spilt.set(Some(spilt));
+        state
     }
 
     #[inline(always)]
@@ -113,21 +132,29 @@ impl<T: Shareable> Slot<T> {
         }
     }
 
-    /// Gives the slot to `state`'s later drops, and releases `state` in the ordinary way.
+    /// Spills `state`, or else gives the slot to its later drops and releases it in the ordinary way.
     #[cold]
     #[inline(never)]
     fn hand_over(&self, state: Arc<Tagged<T>>) {
-        if self.owner.get() != state.id && T::will_sweep() {
+        if self.owner.get() == state.id {
+            let mut spilt = self.spilt.take().unwrap_or_default();
+            if spilt.len() < MOST_SPILT {
+                spilt.push(state);
+            }
+            self.spilt.set(Some(spilt));
+        } else if T::will_sweep() {
             self.give_to(state.id);
         }
     }
 
     fn give_to(&self, owner: usize) {
         self.owner.set(owner);
+        // Taken out first, because dropping the last reference may re-enter this cache.
+        let spilt = self.spilt.take();
         if self.len.replace(0) != 0 {
-            // Taken out first, because dropping the last reference may re-enter this cache.
             drop(self.parked.each_ref().map(Cell::take));
         }
+        drop(spilt);
     }
 }
 
@@ -215,6 +242,18 @@ mod tests {
 
     struct Probe(usize, #[expect(dead_code, reason = "held to be counted")] Arc<()>);
     shareable!(Probe);
+
+    #[test]
+    fn bursts_of_calls_leave_the_shared_count_alone() {
+        let state = Shared::new(Probe(0, Arc::default()));
+        let burst = || Vec::from_iter((0..500).map(|_| state.clone()));
+        (0..2).for_each(|_| drop(burst()));
+        let count = Arc::strong_count(state.arc());
+        let calls = burst();
+        assert_eq!(Arc::strong_count(state.arc()), count);
+        drop(calls);
+        assert_eq!(Arc::strong_count(state.arc()), count);
+    }
 
     #[test]
     fn states_that_share_a_slot_never_mix_and_only_a_bounded_number_linger() {
