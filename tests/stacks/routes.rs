@@ -35,22 +35,36 @@ async fn a_route_is_its_method_and_path_however_the_path_is_spelt() {
 
 #[tokio::test(start_paused = true)]
 async fn no_kind_of_slash_leads_past_a_rule_or_to_more_time() {
-    let spellings =
-        [r"GET /admin\users", r"GET /x\..\admin/a", "GET /admin%2Fa", "GET /x%5c..%2fadmin/"];
+    let spellings = [
+        r"GET /admin\users",
+        r"GET /x\..\admin/a",
+        "GET /admin%2Fa",
+        "GET /x%5c..%2fadmin/",
+        "GET /./admin//../a",
+        "GET /%2E/admin/.",
+        "GET /admin;v=1/a",
+        "GET /x/..;/admin/a",
+    ];
     for (rule, refused) in [
         ("route.'/admin/*'.access.allow = '10.0.0.0/8'", 403),
         ("rate_limit = { rate = '1/h', paths = '/admin/*' }", 429),
     ] {
         let app = app(&wall(&format!("server.it.{rule}")));
         ask(&app, ["GET /admin/"]).await;
-        assert_eq!(ask(&app, spellings).await, [refused; 4]);
+        assert_eq!(ask(&app, spellings).await, [refused; 8]);
         assert_eq!(ask(&app, ["GET /a%2Fadmin/b"]).await, [200]);
     }
     let app = app(&wall(
         "server.it.timeout.total = '100ms'\nserver.it.route.'/slow/{name}'.timeout = false",
     ));
-    let calls = ["GET /slow/a%2Fb", "GET /slow/a..b", "GET /slow/..%2fb", r"GET /slow/..\b"];
-    assert_eq!(ask(&app, calls).await, [200, 200, 504, 504]);
+    let calls = [
+        "GET /slow/a%2Fb",
+        "GET /slow/a..b",
+        "GET /slow/..%2fb",
+        r"GET /slow/..\b",
+        "GET /slow/..;",
+    ];
+    assert_eq!(ask(&app, calls).await, [200, 200, 504, 504, 504]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
+/// The servers that decode slashes or drop parameters take no longer path. It bounds our work.
+const LONGEST_SERVED: usize = 16 << 10;
+
 /// Whether all servers read `path` as it is written. It has no early exit, so it is vectorised.
 #[inline]
 fn is_plain(path: &str) -> bool {
     let bytes = path.as_bytes();
     let is_odd = |byte: u8, next: u8| {
-        (byte == b'%') | (byte == b'\\') | (byte == b'/') & ((next == b'/') | (next == b'.'))
+        matches!(byte, b'%' | b'\\' | b';') | (byte == b'/') & matches!(next, b'/' | b'.')
     };
     let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
     !pairs.fold(bytes.last().is_some_and(|&it| is_odd(it, 0)), |odd, (&a, &b)| odd | is_odd(a, b))
@@ -34,8 +37,8 @@ pub fn normal_path(path: &str) -> Cow<'_, str> {
     (segments.join("/") + if has_final_slash { "/" } else { "" }).into()
 }
 
-/// What else a server behind us may take `path` for. It may [tidy](normal_path) it, and before that
-/// take `\` for `/`, as URL parsers do, or an escaped slash for a slash.
+/// What else a server behind us may take `path` for. It may [tidy](normal_path) it. Before that, it
+/// may take `\` or an escaped slash for `/`, drop `;parameters`, and resolve dots as URL parsers do.
 #[inline]
 pub fn other_readings(path: &str) -> Vec<String> {
     if is_plain(path) { Vec::new() } else { read_otherwise(path) }
@@ -43,15 +46,51 @@ pub fn other_readings(path: &str) -> Vec<String> {
 
 #[cold]
 fn read_otherwise(path: &str) -> Vec<String> {
-    let slashed = |path: &str, slashes: &[&str]| {
-        slashes.iter().fold(path.to_owned(), |path, slash| path.replace(slash, "/"))
-    };
-    let kinds: [&[&str]; 4] = [&[], &["\\"], &["%2f", "%2F"], &["\\", "%2f", "%2F", "%5c", "%5C"]];
-    let mut readings = Vec::from(kinds.map(|it| normal_path(&slashed(path, it)).into_owned()));
+    // First what a proxy's URL parser passes on, and then what a server makes of that.
+    let backslashed = slashed(path, &["\\"]).map(|it| without_dots(&it).unwrap_or(it));
+    let passed_on = [Some(path.to_owned()), without_dots(path), backslashed];
+    let mut readings = Vec::new();
+    for path in passed_on.into_iter().flatten() {
+        let mut decoded = Vec::new();
+        if path.len() <= LONGEST_SERVED {
+            decoded.extend(without_parameters(&path));
+            decoded.extend(slashed(&path, &["%2f", "%2F"]));
+            decoded.extend(slashed(&path, &["\\", "%2f", "%2F", "%5c", "%5C"]));
+        }
+        readings.extend(decoded.iter().chain([&path]).map(|it| normal_path(it).into_owned()));
+        readings.push(path);
+    }
     readings.sort_unstable();
     readings.dedup();
     readings.retain(|reading| reading != path);
     readings
+}
+
+fn slashed(path: &str, slashes: &[&str]) -> Option<String> {
+    let replaced = || slashes.iter().fold(path.to_owned(), |path, slash| path.replace(slash, "/"));
+    slashes.iter().any(|slash| path.contains(slash)).then(replaced)
+}
+
+fn without_parameters(path: &str) -> Option<String> {
+    let names = path.split('/').map(|segment| segment.split_once(';').map_or(segment, |it| it.0));
+    path.contains(';').then(|| Vec::from_iter(names).join("/"))
+}
+
+/// Unlike tidying, this keeps empty segments, so `..` may take one of those away.
+fn without_dots(path: &str) -> Option<String> {
+    let (mut segments, mut has_dots, mut ends_in_dots) = (Vec::new(), false, false);
+    for segment in path.split('/') {
+        let dots = [".", ".."].map(|it| percent_decode_str(segment).eq(it.bytes()));
+        match dots {
+            [true, _] => {}
+            [_, true] => segments.truncate(segments.len().max(2) - 1),
+            _ => segments.push(segment),
+        }
+        ends_in_dots = dots.contains(&true);
+        has_dots |= ends_in_dots;
+    }
+    segments.extend(ends_in_dots.then_some(""));
+    has_dots.then(|| segments.join("/"))
 }
 
 /// Whether `path` may lead out of a pattern that it matches. Servers differ on what ends a `..`.
