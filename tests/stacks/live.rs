@@ -351,3 +351,16 @@ fn names_that_come_and_go_in_the_rules_do_not_pile_up() {
     held.set(seawall::switch::Mode::Off, None);
     assert!(!wall.switch("held").is_on() && !wall.switch("set").is_on());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_switch_that_the_program_configured_or_guards_on_outlasts_its_rules() {
+    let wall = Seawall::from_toml("gray.it.switch = 'beta'\nswitch.upkeep = {}").unwrap();
+    let off = seawall::switch::SwitchSettings::default().mode(seawall::switch::Mode::Off);
+    wall.switches().configure("beta", off).unwrap();
+    let app = Router::new().fallback(async || ()).layer(wall.guard(["switch.upkeep"]));
+    // A reference that this thread has parked would keep them by itself.
+    (0..100).for_each(|other| drop(wall.switch(&format!("other{other}")).clone()));
+    change(&wall, "");
+    assert!(!wall.switch("beta").is_on());
+    assert_eq!(statuses(&app, "/", 1).await, [200]);
+}

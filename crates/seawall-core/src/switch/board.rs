@@ -73,14 +73,15 @@ impl<'a> Switches<'a> {
         switch
     }
 
-    /// Forgets the switch called `name`, unless something holds it or has set it. Tells whether it
-    /// is gone.
+    /// Forgets the switch called `name`, unless something holds, watches or has set it. Tells
+    /// whether it is gone.
     #[doc(hidden)]
     pub fn forget(self, name: &str) -> bool {
         let mut switches = self.board.switches.write();
         let Some(switch) = switches.get(name) else { return true };
         let is_set = switch.0.orders.load().manual.is_some_and(|(_, until)| Tick::now() < until);
-        if is_set || !switch.0.is_alone() {
+        let is_guarded = switch.resource().tally_of("guard").is_some();
+        if is_set || switch.0.is_configured.load(Relaxed) || is_guarded || !switch.0.is_alone() {
             return false;
         }
         self.registry.forget(switch.resource());
@@ -100,6 +101,7 @@ impl<'a> Switches<'a> {
     pub fn configure(self, name: &str, settings: SwitchSettings) -> Result<Switch, SettingError> {
         settings.validate()?;
         let switch = self.entry(name, Some(&settings));
+        switch.0.is_configured.store(true, Relaxed);
         switch.change(|orders| self.order(orders, settings));
         Ok(switch)
     }

@@ -33,6 +33,8 @@ struct State {
     /// Not zero while it is on whatever the clock, pressure and health say.
     is_surely_on: AtomicU64,
     is_asked_for: AtomicBool,
+    /// Whether the program, and not only the rules, has given it settings.
+    is_configured: AtomicBool,
     orders: ArcSwap<Orders>,
     /// Until when a trigger that has let go still keeps it off. Zero once that has passed.
     held_until: AtomicU64,
@@ -49,6 +51,7 @@ impl Switch {
             name,
             is_surely_on: 1.into(),
             is_asked_for: false.into(),
+            is_configured: false.into(),
             orders: ArcSwap::default(),
             held_until: 0.into(),
             signal: resource.signal().lasting().into(),
