@@ -322,3 +322,18 @@ async fn a_route_that_hangs_gives_its_last_good_answer_before_the_servers_deadli
     page().await;
     assert_eq!(timed(join_all([page(), page()])).await, (vec!["good".into(); 2], ms(990)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn coalescing_counts_the_calls_that_it_makes_and_those_that_it_saves() {
+    let (mut service, log, client) = client("coalesce = true", |_, _| async {
+        sleep(ms(5)).await;
+        status(200)
+    });
+    for _ in 0..2 {
+        futures_util::future::try_join_all([(); 3].map(|()| service.call(plain_get())))
+            .await
+            .unwrap();
+    }
+    let counted = [Event::Miss, Event::Merged].map(|event| count(&client, "coalesce", event));
+    assert_eq!((counted, log.calls()), ([2, 4], 2));
+}

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use seawall_core::BoxError;
 use seawall_core::dispatch::Dispatch;
+use seawall_core::meter::Event;
 use seawall_core::protocol::{Reads, Reuse, Wishes};
 use tower_service::Service;
 
@@ -103,6 +104,7 @@ where
         let Wishes { identity, key_version, patience, .. } = wishes;
         let passenger = Passenger { booking, protocol, reads, identity, key_version };
         if leads {
+            engine.meter().count(Event::Miss);
             return ResponseFuture::leading(passenger, || Dispatch::start(self.inner, request));
         }
         let inner = self.inner.clone();

@@ -129,8 +129,8 @@ impl<P, T> Fetch<P, T> {
                     trouble: None,
                 };
             }
-            engine.meter().count(Event::Miss);
         }
+        engine.meter().count(Event::Miss);
         // The box keeps followers small.
         Box::pin(self.lead(engine, Some(seat), || context.scope_with(load))).await
     }

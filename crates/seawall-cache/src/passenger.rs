@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use seawall_core::context::CallContext;
 use seawall_core::dispatch::Dispatch;
+use seawall_core::meter::Event;
 use seawall_core::protocol::{Identity, Reads, Reuse, Wishes};
 use seawall_core::time::Tick;
 use seawall_core::{BoxError, Degraded};
@@ -85,6 +86,7 @@ where
         let load = move || context.scope_with(|| Dispatch::start(&mut inner, request));
         Box::pin(async move {
             let (engine, seat) = booking.take();
+            engine.meter().count(Event::Miss);
             fetch.lead(engine, seat, load).await.result
         })
     }
