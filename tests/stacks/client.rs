@@ -217,3 +217,36 @@ async fn a_retry_has_the_same_headers_in_order_and_as_sensitive() {
         assert_eq!(service.call(request).await.unwrap().status(), 200);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_does_not_go_to_the_instance_that_failed_to_become_ready() {
+    /// The first instance to be asked is broken for good.
+    struct Transport(Option<bool>, Log);
+
+    impl Clone for Transport {
+        fn clone(&self) -> Transport {
+            Transport(None, self.1.clone())
+        }
+    }
+
+    impl Service<Request<Body>> for Transport {
+        type Response = Response<Body>;
+        type Error = BoxError;
+        type Future = std::future::Ready<Reply>;
+
+        fn poll_ready(
+            &mut self,
+            _: &mut std::task::Context<'_>,
+        ) -> std::task::Poll<Result<(), BoxError>> {
+            let is_broken = *self.0.get_or_insert_with(|| self.1.add(&HeaderMap::new()) == 1);
+            std::task::Poll::Ready(if is_broken { Err("broken".into()) } else { Ok(()) })
+        }
+
+        fn call(&mut self, _: Request<Body>) -> Self::Future {
+            std::future::ready(status(200))
+        }
+    }
+
+    let mut service = Seawall::new().client("it").layer(Transport(None, Log::default()));
+    assert_eq!(service.call(plain_get()).await.unwrap().status(), 200);
+}

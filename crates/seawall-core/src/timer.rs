@@ -57,11 +57,7 @@ struct Armed {
 impl Armed {
     fn at(at: Tick) -> Box<Armed> {
         let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
-        // One that has fired may have done so because its runtime has ended.
-        let runtime =
-            |has_fired| if has_fired { Handle::current().id() } else { current_runtime() };
-        let spare = spare.filter(|spare| spare.runtime == runtime(spare.sleep.is_elapsed()));
-        spare.unwrap_or_else(|| Armed::new(at))
+        spare.filter(|spare| spare.runtime == current_runtime()).unwrap_or_else(|| Armed::new(at))
     }
 
     #[cold]
@@ -88,6 +84,10 @@ impl Timer {
             return Poll::Pending;
         }
         let armed = self.0.get_or_insert_with(|| Armed::at(at));
+        // A timer that a worker took for its own may be of a runtime that has ended since.
+        if armed.sleep.is_elapsed() && armed.runtime != Handle::current().id() {
+            *armed = Armed::new(at);
+        }
         let mut poll = if armed.at <= at { armed.poll(cx) } else { Poll::Ready(()) };
         if poll.is_ready() && armed.at != at {
             armed.at = at;

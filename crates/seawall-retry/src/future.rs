@@ -127,7 +127,8 @@ where
             (Some(Holding::Request(request)), Some(service)) => {
                 self.layer.retry.0.meter.count(Event::Retried);
                 report::note(|report| report.attempts += 1);
-                self.call.set(Dispatch::start(service, request));
+                // A clone, as this instance may be the one that failed to become ready.
+                self.call.set(Dispatch::start(&mut service.clone(), request));
             }
             _ => {}
         }
