@@ -19,10 +19,12 @@
 mod backend;
 mod callers;
 mod calls;
+mod parallel;
 mod results;
 mod scenario;
 
 pub use backend::Backend;
+pub use parallel::in_parallel;
 pub use results::{Answer, Results, Tally};
 pub use scenario::{Scenario, Stage};
 

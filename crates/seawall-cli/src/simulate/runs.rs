@@ -1,13 +1,11 @@
 //! Runs each variant through each trouble, on all cores.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use http::Response;
 use seawall_core::key::KeyBy;
 use seawall_core::{BoxError, Degraded, Rejection, RejectionKind, Side, find};
-use seawall_sim::{Answer, Results, Scenario};
+use seawall_sim::{Answer, Results, Scenario, in_parallel};
 use seawall_stack::{RulesError, Seawall};
 
 use super::conditions::{Conditions, Trouble};
@@ -54,7 +52,8 @@ pub(super) fn run(
     }
     // The surge comes first and is the longest, so that the cores finish together.
     let troubles = conditions.troubles();
-    let results = in_parallel(troubles.len() * distinct.len(), |job| {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let results = in_parallel(cores, 0..troubles.len() * distinct.len(), |job| {
         let (side, protection) = distinct[job % distinct.len()];
         let scenario = &troubles[job / distinct.len()].scenario;
         run_one(scenario, side, protection.as_ref(), traffic, conditions.seed)
@@ -74,23 +73,6 @@ pub(super) fn run(
         }
     };
     Ok(plans.iter().map(study).collect())
-}
-
-fn in_parallel<T: Send + Sync>(jobs: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let outputs: Vec<_> = (0..jobs).map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(jobs) {
-            scope.spawn(|| {
-                while let job = next.fetch_add(1, Relaxed)
-                    && job < jobs
-                {
-                    outputs[job].get_or_init(|| work(job));
-                }
-            });
-        }
-    });
-    outputs.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
 fn run_one(
