@@ -54,7 +54,7 @@ mod verdict;
 pub use degraded::Degraded;
 pub use error::{BoxError, CallerFault, SharedError, chain, find};
 pub use health::{
-    Announcement, Change, Changes, Check, Health, Registry, Resource, ResourceSnapshot, Side,
+    Announcement, Change, Changes, Health, HealthCheck, Registry, Resource, ResourceSnapshot, Side,
     Signal, Status,
 };
 pub use histogram::LatencyCounts;

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
 
-use seawall_core::{BoxError, Check};
+use seawall_core::{BoxError, HealthCheck};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
@@ -36,7 +36,7 @@ impl Probe {
         task.spawn(async move {
             loop {
                 if judge.wants_a_check() {
-                    let mut ended = pin!(Check::once(judge.orders.settings.timeout, || {
+                    let mut ended = pin!(HealthCheck::once(judge.orders.settings.timeout, || {
                         let run = check();
                         async { run.await.map(drop).map_err(|it| it.into().to_string()) }
                     }));

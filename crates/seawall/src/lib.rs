@@ -29,10 +29,10 @@ pub use seawall_core::key::{KeyBy, KeyText, Keys, NoKeys};
 pub use seawall_core::meter::{Event, StageSnapshot};
 pub use seawall_core::protocol::Once;
 pub use seawall_core::{
-    BoxError, Change, Changes, Check, Degraded, FailureKind, Health, Network, Outcome, PathPattern,
-    Percent, Plain, Pressure, Priority, Problem, QuotaPolicy, Rate, Reason, Registry, Rejection,
-    RejectionKind, Report, Resource, ResourceSnapshot, Secret, SettingError, Side, Signal, Size,
-    Status, Switch, Tuned, Verdict, find, metrics,
+    BoxError, Change, Changes, Degraded, FailureKind, Health, HealthCheck, Network, Outcome,
+    PathPattern, Percent, Plain, Pressure, Priority, Problem, QuotaPolicy, Rate, Reason, Registry,
+    Rejection, RejectionKind, Report, Resource, ResourceSnapshot, Secret, SettingError, Side,
+    Signal, Size, Status, Switch, Tuned, Verdict, find, metrics,
 };
 
 #[doc(inline)]

@@ -16,11 +16,11 @@ const SHORTEST_PATIENCE: Duration = Duration::from_secs(1);
 /// A running health check. Dropping it stops the check and withdraws its result.
 #[derive(Debug)]
 #[must_use = "the check stops when this is dropped"]
-pub struct Check {
+pub struct HealthCheck {
     _task: JoinSet<()>,
 }
 
-impl Check {
+impl HealthCheck {
     /// Runs one `check`. The error says that it panicked, or took longer than `patience`.
     pub async fn once<Fut>(
         patience: Duration,
@@ -45,7 +45,7 @@ impl Resource {
     /// # Panics
     ///
     /// Outside a tokio runtime.
-    pub fn check<F, Fut>(&self, period: Duration, mut check: F) -> Check
+    pub fn check<F, Fut>(&self, period: Duration, mut check: F) -> HealthCheck
     where
         F: FnMut() -> Fut + Send + 'static,
         Fut: Future<Output = Status> + Send + 'static,
@@ -58,10 +58,10 @@ impl Resource {
             ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
             loop {
                 ticks.tick().await;
-                let ended = Check::once(period.max(SHORTEST_PATIENCE), &mut check).await;
+                let ended = HealthCheck::once(period.max(SHORTEST_PATIENCE), &mut check).await;
                 signal.set(ended.unwrap_or_else(Status::down));
             }
         });
-        Check { _task: task }
+        HealthCheck { _task: task }
     }
 }

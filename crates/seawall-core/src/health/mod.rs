@@ -13,7 +13,7 @@ mod snapshot;
 use std::borrow::Cow;
 
 pub use changes::{Change, Changes};
-pub use check::Check;
+pub use check::HealthCheck;
 pub use feed::Announcement;
 pub use registry::Registry;
 pub use resource::Resource;
