@@ -11,14 +11,15 @@ use seawall_core::protocol::Deadlines;
 use crate::{Http, grpc};
 
 pub(crate) const GRPC: &str = "grpc-timeout";
-pub(crate) const MILLIS: &str = "x-request-timeout-ms";
-pub(crate) const ENVOY: &str = "x-envoy-expected-rq-timeout-ms";
+const MILLIS: &str = "x-request-timeout-ms";
+const ENVOY: &str = "x-envoy-expected-rq-timeout-ms";
 const TIMEOUT_MS: HeaderName = HeaderName::from_static(MILLIS);
 /// The most that `grpc-timeout`'s eight digits can hold.
 const LARGEST_GRPC_VALUE: u128 = 99_999_999;
 const LARGEST_MARGIN: Duration = Duration::from_millis(10);
 
-/// A request extension: the time for this one call, in place of the client's `total`.
+/// A request extension: the time for this one call, in place of the client's `total`. A server
+/// ignores it.
 #[derive(Clone, Copy, Debug)]
 pub struct Total(pub Duration);
 
@@ -44,11 +45,16 @@ fn grpc_timeout(text: &[u8]) -> Option<Duration> {
     })
 }
 
+#[inline(always)]
+pub(crate) fn is_deadline(name: &str) -> bool {
+    matches!(name, GRPC | MILLIS | ENVOY)
+}
+
 /// The shortest of the deadlines in `headers`. One that cannot be read is ignored.
 #[inline]
 fn announced(headers: &HeaderMap) -> Option<Duration> {
     // One pass over the names is cheaper than hashing three.
-    let has_any = headers.keys().any(|name| matches!(name.as_str(), GRPC | MILLIS | ENVOY));
+    let has_any = headers.keys().any(|name| is_deadline(name.as_str()));
     if has_any { shortest(headers) } else { None }
 }
 

@@ -22,9 +22,8 @@ impl Glance {
         for name in headers.keys() {
             match name.as_str() {
                 "content-type" => has_type = true,
-                deadline::GRPC | deadline::MILLIS | deadline::ENVOY => has_deadline = true,
                 priority::NAME => claims_priority = true,
-                _ => {}
+                other => has_deadline |= deadline::is_deadline(other),
             }
         }
         let content = if has_type { Content::of(headers) } else { Content::Other };

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use http::header::{HeaderMap, HeaderName, USER_AGENT};
 use http::{Extensions, Method, Request, Uri};
@@ -89,12 +90,10 @@ impl PrioritySettings {
 struct State {
     rules: PrioritySettings,
     trusted: NetworkSet,
-    /// Whether anything but a probe can have a priority.
-    has_rules: bool,
     /// In lower case.
     bot_agents: Vec<String>,
-    /// The [`initial`]s that a probe's path can have.
-    probe_initials: u64,
+    /// The [`initial`]s of the paths that can have a priority.
+    initials: u64,
 }
 
 /// One bit for the letter after the slash. Letters may share it.
@@ -110,11 +109,11 @@ impl State {
             let is_open = probe.bytes().take(2).any(|it| matches!(it, b'*' | b'{'));
             if is_open { u64::MAX } else { initial(probe) }
         });
+        let has_rules = rules != PrioritySettings::default().probes(rules.probes.clone());
         Ok(State {
-            has_rules: rules != PrioritySettings::default().probes(rules.probes.clone()),
             trusted: rules.trusted_peers.iter().copied().collect(),
             bot_agents: rules.bot_agents.iter().map(|it| it.to_ascii_lowercase()).collect(),
-            probe_initials: initials.fold(0, |all, one| all | one),
+            initials: initials.fold(if has_rules { u64::MAX } else { 0 }, |all, one| all | one),
             rules,
         })
     }
@@ -125,14 +124,13 @@ impl State {
         let agent = String::from_utf8_lossy(&agent);
         self.bot_agents.iter().any(|part| agent.contains(&**part)).then_some(priority)
     }
-
-    #[inline(always)]
-    fn may_be_probe(&self, path: &str) -> bool {
-        self.probe_initials & initial(path) != 0
-    }
 }
 
-struct Current(Live<State>);
+struct Current {
+    state: Live<State>,
+    /// The state's `initials`, which is all that most requests need of it.
+    initials: AtomicU64,
+}
 
 shareable!(State);
 shareable!(Current);
@@ -173,18 +171,25 @@ pub struct Priorities {
 impl Priorities {
     /// Priorities by `settings`.
     pub fn new(settings: PrioritySettings) -> Result<Priorities, SettingError> {
-        let settings = Shared::new(Current(Live::new(State::new(settings)?)));
+        let state = State::new(settings)?;
+        let settings =
+            Shared::new(Current { initials: state.initials.into(), state: Live::new(state) });
         Ok(Priorities { settings, function: None })
     }
 
     /// The settings in force.
     pub fn settings(&self) -> PrioritySettings {
-        self.settings.0.load().rules.clone()
+        self.settings.state.load().rules.clone()
     }
 
     /// Changes the settings of all clones.
     pub fn update(&self, settings: PrioritySettings) -> Result<(), SettingError> {
-        State::new(settings).map(|state| self.settings.0.set(state))
+        let state = State::new(settings)?;
+        self.settings.state.replace(|_| {
+            self.settings.initials.store(state.initials, Relaxed);
+            state
+        });
+        Ok(())
     }
 
     /// Asks `function` too.
@@ -200,22 +205,15 @@ impl Priorities {
     #[inline(always)]
     #[doc(hidden)]
     pub fn after<B>(&self, glance: Glance, request: &mut Request<B>) -> Option<Priority> {
-        let state = self.settings.0.load();
-        let is_plain = !state.has_rules && self.function.is_none() && !glance.claims_priority;
-        if is_plain && !state.may_be_probe(request.uri().path()) {
-            return None;
-        }
-        self.choose(&state, glance, request)
+        let is_listed = self.settings.initials.load(Relaxed) & initial(request.uri().path()) != 0;
+        let may_have_one = is_listed || self.function.is_some() || glance.claims_priority;
+        if may_have_one { self.choose(glance, request) } else { None }
     }
 
     #[inline(never)]
-    fn choose<B>(
-        &self,
-        state: &State,
-        glance: Glance,
-        request: &mut Request<B>,
-    ) -> Option<Priority> {
+    fn choose<B>(&self, glance: Glance, request: &mut Request<B>) -> Option<Priority> {
         let claim = glance.claims_priority.then(|| request.headers_mut().remove(&HEADER)).flatten();
+        let state = self.settings.state.load();
         let (settings, path) = (&state.rules, request.uri().path());
         if settings.probes.iter().any(|probe| probe.matches(path)) && !may_climb(path) {
             return Some(Priority::Probe);
@@ -241,6 +239,6 @@ impl<B> Prioritize<Request<B>> for Priorities {
 
 impl fmt::Debug for Priorities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.settings.0.load().rules.fmt(f)
+        self.settings.state.load().rules.fmt(f)
     }
 }

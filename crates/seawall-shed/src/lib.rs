@@ -126,7 +126,7 @@ impl<K> Shed<K> {
     }
 
     /// Sheds load while `gauge` is above `threshold`, for as long as the [`Trigger`] is kept. The
-    /// gauge is read ten times a second while there is traffic, and must not block.
+    /// gauge is read up to ten times a second while there is traffic, and must not block.
     pub fn trigger(
         &self,
         name: impl Into<String>,
@@ -141,7 +141,7 @@ impl<Req, K: Keys<Req>> Policy<Req> for Shed<K> {
     type Permit = ShedPermit;
     type Wait = ShedWait;
 
-    #[inline]
+    #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<ShedPermit, ShedWait> {
         let priority = CallContext::current().priority;
         if priority == Priority::Probe {
@@ -149,17 +149,9 @@ impl<Req, K: Keys<Req>> Policy<Req> for Shed<K> {
         }
         let now = Tick::now();
         turn::offer_call_time(now);
-        let Some(visit) = self.state.visit(&self.keys, request, now) else {
-            return permit::admit(&self.state, Class { priority, session: None }, now);
-        };
-        let class = Class { priority, session: Some(visit.is_established) };
-        match permit::admit(&self.state, class, now) {
-            Admission::Wait(wait) => Admission::Wait(wait.remembering(visit)),
-            Admission::Go(permit) => {
-                self.state.remember(visit, now);
-                Admission::Go(permit)
-            }
-            rejected => rejected,
+        match self.state.visit(&self.keys, request, now) {
+            None => permit::admit(&self.state, Class { priority, session: None }, now),
+            Some(visit) => permit::admit_visit(&self.state, priority, visit, now),
         }
     }
 }

@@ -15,14 +15,14 @@ use seawall_core::protocol::{Follower, Shape};
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
 use seawall_core::turn::Turn;
-use seawall_core::{Outcome, Rejection, RejectionKind, Verdict};
+use seawall_core::{Outcome, Priority, Rejection, RejectionKind, Verdict};
 
 use crate::sessions::Visit;
 use crate::state::State;
 use crate::terms::Class;
 use crate::traffic::Ending;
 
-#[inline]
+#[inline(always)]
 pub(crate) fn admit(
     state: &Shared<State>,
     class: Class,
@@ -35,6 +35,25 @@ pub(crate) fn admit(
         return Admission::Go(Some(ShedPermit::new(state, inside, None, now)));
     }
     select(state, class, now)
+}
+
+pub(crate) fn admit_visit(
+    state: &Shared<State>,
+    priority: Priority,
+    visit: Visit,
+    now: Tick,
+) -> Admission<ShedPermit, ShedWait> {
+    match admit(state, Class { priority, session: Some(visit.is_established) }, now) {
+        Admission::Wait(mut wait) => {
+            wait.visit = Some(visit);
+            Admission::Wait(wait)
+        }
+        Admission::Go(permit) => {
+            state.remember(visit, now);
+            Admission::Go(permit)
+        }
+        rejected => rejected,
+    }
 }
 
 #[cold]
@@ -84,7 +103,7 @@ pub struct ShedPermit {
 }
 
 impl ShedPermit {
-    #[inline]
+    #[inline(always)]
     fn new(state: &Shared<State>, inside: u32, held_since: Option<Tick>, now: Tick) -> ShedPermit {
         let permit =
             ShedPermit { state: state.clone(), began: now, arrived: held_since.unwrap_or(now) };
@@ -190,11 +209,6 @@ pub struct ShedWait {
 impl ShedWait {
     fn new(state: &Shared<State>, stage: Stage) -> ShedWait {
         ShedWait { state: state.clone(), stage, visit: None }
-    }
-
-    pub(crate) fn remembering(mut self, visit: Visit) -> ShedWait {
-        self.visit = Some(visit);
-        self
     }
 }
 

@@ -45,16 +45,17 @@ impl Sessions {
 
 impl State {
     /// Nothing, unless sessions are kept.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn visit<Req>(
         &self,
         keys: &impl Keys<Req>,
         request: &Req,
         now: Tick,
     ) -> Option<Visit> {
-        if !self.sessions.are_kept.load(Relaxed) {
-            return None;
-        }
+        if self.sessions.are_kept.load(Relaxed) { self.look_up(keys, request, now) } else { None }
+    }
+
+    fn look_up<Req>(&self, keys: &impl Keys<Req>, request: &Req, now: Tick) -> Option<Visit> {
         let (table, settings) = (self.sessions.table.get()?, self.settings.load());
         let key = table.key_of(keys, request, settings.session.as_ref()?);
         let renew = |seen: &mut Tick| (now < *seen + settings.session_idle).then(|| *seen = now);

@@ -58,7 +58,7 @@ impl<Req, K: Keys<Req>> Policy<Req> for Breakers<K> {
     type Permit = BreakerPermit;
     type Wait = NoWait<BreakerPermit>;
 
-    #[inline]
+    #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<BreakerPermit, Self::Wait> {
         match self {
             Breakers::Off => Admission::Go(None),

@@ -3,7 +3,7 @@
 
 use std::task::{Context, Poll, ready};
 
-use super::{Admission, Permit, Policy, Wait};
+use super::{Admission, Passage, Permit, Policy, Stop, Wait};
 use crate::protocol::{Cut, Follower, Shape};
 use crate::turn::{self, Turn};
 use crate::{Rejection, Verdict};
@@ -151,17 +151,36 @@ impl<Req, A: Policy<Req>, B: Policy<Req>> Policy<Req> for (A, B) {
 
     #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<Self::Permit, Self::Wait> {
-        let outer = match self.0.admit(request) {
-            Admission::Go(permit) => permit,
-            Admission::Wait(wait) => {
-                return Admission::Wait(Box::new(Waits::Outer(wait, self.1.clone())));
-            }
-            Admission::Reject(rejection) => return Admission::Reject(rejection),
+        Admission::of(self, request)
+    }
+
+    #[inline(always)]
+    fn admit_to(&self, request: &Req, place: &mut Option<Self::Permit>) -> Passage<Self::Wait> {
+        std::mem::forget(place.take());
+        let permits = place.insert(Permits { inner: None, outer: None });
+        let waits = match self.0.admit_to(request, &mut permits.outer) {
+            Ok(()) => match self.1.admit_to(request, &mut permits.inner) {
+                Ok(()) => {
+                    if permits.outer.is_none() && permits.inner.is_none() {
+                        std::mem::forget(place.take());
+                    }
+                    return Ok(());
+                }
+                Err(stop) => stop.map(|wait| Waits::Inner(permits.outer.take(), wait)),
+            },
+            Err(stop) => stop.map(|wait| Waits::Outer(wait, self.1.clone())),
         };
-        match self.1.admit(request) {
-            Admission::Go(inner) => Admission::Go(Permits::of(outer, inner)),
-            Admission::Wait(wait) => Admission::Wait(Box::new(Waits::Inner(outer, wait))),
-            Admission::Reject(rejection) => Admission::Reject(rejection),
+        *place = None;
+        Err(waits)
+    }
+}
+
+impl<W> Stop<W> {
+    #[cold]
+    fn map<V>(self, change: impl FnOnce(W) -> V) -> Stop<Box<V>> {
+        match self {
+            Stop::Wait(wait) => Stop::Wait(Box::new(change(wait))),
+            Stop::Reject(rejection) => Stop::Reject(rejection),
         }
     }
 }

@@ -3,7 +3,7 @@ use std::task::{Context, Poll};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::{Admission, BackPressureLayer, Permit, Policy, Queued, Reserve, ResponseFuture};
+use super::{BackPressureLayer, Passage, Permit, Policy, Queued, Reserve, ResponseFuture, Stop};
 use crate::BoxError;
 use crate::dispatch::Dispatch;
 use crate::protocol::Protocol;
@@ -76,7 +76,7 @@ where
     fn call(&mut self, request: Req) -> Self::Future {
         call(
             #[inline(always)]
-            |request| self.policy.admit(request),
+            |request, place| self.policy.admit_to(request, place),
             self.protocol.clone(),
             &mut self.inner,
             request,
@@ -91,7 +91,7 @@ type Admitted<S, Req, G, W, P> =
 /// What [`AdmitService`] does, for a policy that is kept elsewhere and that `admit` asks.
 #[inline(always)]
 pub fn call<G: Permit, W, P, S, Req>(
-    admit: impl FnOnce(&Req) -> Admission<G, W>,
+    admit: impl FnOnce(&Req, &mut Option<G>) -> Passage<W>,
     protocol: P,
     inner: &mut S,
     request: Req,
@@ -100,15 +100,14 @@ where
     S: Service<Req, Error: Into<BoxError>> + Clone,
 {
     let _scope = CallScope;
-    match admit(&request) {
-        Admission::Go(permit) => {
-            ResponseFuture::new(permit, protocol, || Dispatch::start(inner, request))
+    let mut permit = None;
+    let call = match admit(&request, &mut permit) {
+        Ok(()) => Dispatch::start(inner, request),
+        Err(Stop::Reject(rejection)) => Dispatch::failed(rejection as BoxError),
+        Err(Stop::Wait(wait)) => {
+            let queued = Queued { wait, call: Some((inner.clone(), request)) };
+            return ResponseFuture::held(queued, protocol);
         }
-        Admission::Wait(wait) => {
-            ResponseFuture::held(Queued { wait, call: Some((inner.clone(), request)) }, protocol)
-        }
-        Admission::Reject(rejection) => {
-            ResponseFuture::new(None, protocol, || Dispatch::failed(rejection))
-        }
-    }
+    };
+    ResponseFuture::new(permit, protocol, || call)
 }

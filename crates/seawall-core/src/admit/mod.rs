@@ -40,6 +40,34 @@ pub trait Policy<Req>: Clone {
 
     /// Decides without blocking.
     fn admit(&self, request: &Req) -> Admission<Self::Permit, Self::Wait>;
+
+    /// As [`admit`](Self::admit), with the permit put in its `place`, which is empty. Handing it
+    /// back through each pair of a long chain would cost more than the policies do.
+    #[inline(always)]
+    #[doc(hidden)]
+    fn admit_to(&self, request: &Req, place: &mut Option<Self::Permit>) -> Passage<Self::Wait> {
+        match self.admit(request) {
+            Admission::Go(permit) => {
+                // It is empty, and saying so spares the code that would drop it.
+                std::mem::forget(std::mem::replace(place, permit));
+                Ok(())
+            }
+            Admission::Wait(wait) => Err(Stop::Wait(wait)),
+            Admission::Reject(rejection) => Err(Stop::Reject(Box::new(rejection))),
+        }
+    }
+}
+
+/// Whether a call goes ahead at once.
+#[doc(hidden)]
+pub type Passage<Wait> = Result<(), Stop<Wait>>;
+
+/// Why it does not.
+#[derive(Debug)]
+#[doc(hidden)]
+pub enum Stop<Wait> {
+    Wait(Wait),
+    Reject(Box<Rejection>),
 }
 
 /// A policy's decision.
@@ -54,6 +82,18 @@ pub enum Admission<Permit, Wait> {
 }
 
 impl<Permit, Wait> Admission<Permit, Wait> {
+    /// The decision of a policy that has its own [`admit_to`](Policy::admit_to).
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn of<Req>(policy: &impl Policy<Req, Permit = Permit, Wait = Wait>, request: &Req) -> Self {
+        let mut permit = None;
+        match policy.admit_to(request, &mut permit) {
+            Ok(()) => Admission::Go(permit),
+            Err(Stop::Wait(wait)) => Admission::Wait(wait),
+            Err(Stop::Reject(rejection)) => Admission::Reject(*rejection),
+        }
+    }
+
     /// Refuses a call and counts it, or lets it go ahead if the stage only observes.
     #[cold]
     pub fn refuse(meter: &Meter, rejection: Rejection) -> Self {
@@ -119,6 +159,14 @@ impl<Req, A: Policy<Req>> Policy<Req> for Option<A> {
 
     #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<A::Permit, A::Wait> {
-        self.as_ref().map_or(Admission::Go(None), |policy| policy.admit(request))
+        Admission::of(self, request)
+    }
+
+    #[inline(always)]
+    fn admit_to(&self, request: &Req, place: &mut Option<A::Permit>) -> Passage<A::Wait> {
+        match self {
+            Some(policy) => policy.admit_to(request, place),
+            None => Ok(()),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::task::{Context, Poll};
 
-use super::{Admission, Permit, Policy, Wait};
+use super::{Admission, Passage, Permit, Policy, Stop, Wait};
 use crate::protocol::{Cut, Follower, Shape};
 use crate::turn::Turn;
 use crate::{BoxError, Rejection, Verdict};
@@ -17,19 +17,27 @@ impl<Req, A: Policy<Req>> Policy<Req> for Rare<A> {
 
     #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<Self::Permit, Self::Wait> {
-        self.0.as_ref().map_or(Admission::Go(None), |policy| admit(policy, request))
+        Admission::of(self, request)
+    }
+
+    #[inline(always)]
+    fn admit_to(&self, request: &Req, place: &mut Option<Self::Permit>) -> Passage<Self::Wait> {
+        if let Some(policy) = &self.0 {
+            *place = admit(policy, request)?;
+        }
+        Ok(())
     }
 }
 
+type Boxed<G, W> = Result<Option<Box<G>>, Stop<RareWait<W>>>;
+
 #[inline(never)]
-fn admit<Req, A: Policy<Req>>(
-    policy: &A,
-    request: &Req,
-) -> Admission<Box<A::Permit>, RareWait<A::Wait>> {
-    match policy.admit(request) {
-        Admission::Go(permit) => Admission::Go(permit.map(Box::new)),
-        Admission::Wait(wait) => Admission::Wait(RareWait(Box::new(wait))),
-        Admission::Reject(rejection) => Admission::Reject(rejection),
+fn admit<Req, A: Policy<Req>>(policy: &A, request: &Req) -> Boxed<A::Permit, A::Wait> {
+    let mut permit = None;
+    match policy.admit_to(request, &mut permit) {
+        Ok(()) => Ok(permit.map(Box::new)),
+        Err(Stop::Wait(wait)) => Err(Stop::Wait(RareWait(Box::new(wait)))),
+        Err(Stop::Reject(rejection)) => Err(Stop::Reject(rejection)),
     }
 }
 

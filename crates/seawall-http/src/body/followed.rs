@@ -131,7 +131,10 @@ impl<B: Body<Error: Into<BoxError>>, F: Follower> Body for Followed<B, F> {
 
     #[inline(always)]
     fn size_hint(&self) -> SizeHint {
-        self.body.as_ref().map(B::size_hint).unwrap_or_default()
+        match &self.body {
+            Some(body) => body.size_hint(),
+            None => SizeHint::new(),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::protocol::{Deadlines, Identity, Purpose, Reads, Terms, Wishes};
 use seawall_core::{BoxError, FailureKind, Outcome, Resource};
+use smallvec::SmallVec;
 
 use super::editions::Editions;
 use super::ignored::Ignored;
@@ -16,7 +17,7 @@ use crate::{Http, grpc};
 
 /// A GET's target and headers.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct ReadKey(Vec<u8>);
+pub struct ReadKey(Box<[u8]>);
 
 /// It can hold credentials, so this does not show it.
 impl std::fmt::Debug for ReadKey {
@@ -137,10 +138,10 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
             return Purpose::Other;
         }
 
-        let (mut key, ignored) = (Vec::with_capacity(256), self.state.ignored.load());
-        key.extend(ignored.version.to_le_bytes());
-        key.extend(self.transport.to_le_bytes());
-        key.extend(self.state.editions.of(target.path()).to_le_bytes());
+        let (mut key, ignored) = (SmallVec::<[u8; 1024]>::new(), self.state.ignored.load());
+        key.extend_from_slice(&ignored.version.to_le_bytes());
+        key.extend_from_slice(&self.transport.to_le_bytes());
+        key.extend_from_slice(&self.state.editions.of(target.path()).to_le_bytes());
         // No part can hold a line break, so no two requests read the same.
         let mut add = |part: &[u8]| {
             key.extend_from_slice(part);
@@ -174,9 +175,9 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
                 add(value.as_bytes());
             }
         }
-        let (key_size, key_version) = (key.capacity() as u64, ignored.version);
+        let (key_size, key_version) = (key.len() as u64, ignored.version);
         let wishes = Wishes { identity, key_size, key_version, ..wishes_of(request, &said) };
-        Purpose::Read(ReadKey(key), wishes)
+        Purpose::Read(ReadKey(key[..].into()), wishes)
     }
 
     fn terms(&self, identity: Identity, response: &Response<R>) -> Terms {

@@ -1,7 +1,7 @@
 //! The stages that let an attempt in, hold it or refuse it, in their order.
 
 use seawall_bulkhead::Bulkhead;
-use seawall_core::admit::{Admission, Policy, Rare};
+use seawall_core::admit::{Admission, Passage, Policy, Rare};
 use seawall_core::key::NoKeys;
 use seawall_core::shareable;
 use seawall_core::shared::{Shareable, Shared};
@@ -91,6 +91,11 @@ where
 
     #[inline(always)]
     fn admit(&self, request: &Req) -> Admission<Self::Permit, Self::Wait> {
-        self.0.0.admit(request)
+        Admission::of(self, request)
+    }
+
+    #[inline(always)]
+    fn admit_to(&self, request: &Req, place: &mut Option<Self::Permit>) -> Passage<Self::Wait> {
+        self.0.0.admit_to(request, place)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use seawall_chaos::Chaos;
 use seawall_core::admit::AdmitService;
 use seawall_core::dispatch::Dispatch;
-use seawall_core::key::NoKeys;
+use seawall_core::key::{IPV6_PREFIX, NoKeys};
 use seawall_core::protocol::{Deadlines, Protocol, Replay};
 use seawall_core::traffic::Traffic;
 use seawall_core::{BoxError, PathPattern, SettingError, Side, shareable};
@@ -22,9 +22,9 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use super::admissions::{Admissions, Gates};
+use crate::HttpCache;
 use crate::running::Stack;
 use crate::stage::{Limits, Reuse, Slot, Step, kept};
-use crate::{HttpCache, ServerRules};
 
 /// `S` inside the stages that most calls need, for the protocol `P` and the admissions `A`.
 pub(super) type Usual<P, A, S> = DeadlineService<P, RetryService<P, Attempt<P, A, S>>>;
@@ -77,7 +77,7 @@ impl Stack for Stages {
         let old = before.map(|it| &it.gates);
         let breakers = kept!(old.breakers).next(step, rules.breaker.clone())?;
         let steered = (rules.probe.clone(), breakers.single().cloned());
-        let limits = Limits::of(rules.effective_rate_limit(), ServerRules::IPV6_PREFIX, edition);
+        let limits = Limits::of(rules.effective_rate_limit(), IPV6_PREFIX, edition);
         let gates = Gates {
             switched: rules.switch.as_ref().map(|name| Switched::new(registry.switch(name))),
             marks: kept!(old.marks).next(step, rules.mark.clone())?,

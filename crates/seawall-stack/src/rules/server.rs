@@ -21,7 +21,7 @@ settings! {
         /// The header that those proxies write. The default is `X-Forwarded-For`.
         forwarded_header: ForwardedHeader = ForwardedHeader::XForwardedFor,
         /// How many bits of an IPv6 address make one caller. The default is 64.
-        ipv6_prefix: u32 = ServerRules::IPV6_PREFIX,
+        ipv6_prefix: u32 = seawall_core::key::IPV6_PREFIX,
         /// The paths that each switch refuses while it is off.
         switch: BTreeMap<String, Vec<PathPattern>> = BTreeMap::new(),
         /// Prepared answers to requests that fail or are rejected. By default, none.
@@ -60,8 +60,6 @@ settings! {
 }
 
 impl ServerRules {
-    pub(crate) const IPV6_PREFIX: u32 = 64;
-
     /// Checks that every setting can work.
     pub fn validate(&self) -> Result<(), SettingError> {
         SettingError::require(

@@ -3,7 +3,7 @@
 use http::Request;
 use seawall_bulkhead::Bulkhead;
 use seawall_chaos::Chaos;
-use seawall_core::admit::{Admission, Each, Policy, Rare};
+use seawall_core::admit::{Admission, Each, Passage, Policy, Rare};
 use seawall_core::shared::Shared;
 use seawall_core::traffic::Traffic;
 use seawall_http::HttpKeys;
@@ -88,10 +88,18 @@ impl<B> Policy<Request<B>> for Admissions {
     type Permit = <Chain as Policy<Request<B>>>::Permit;
     type Wait = <Chain as Policy<Request<B>>>::Wait;
 
-    #[inline(never)]
     fn admit(&self, request: &Request<B>) -> Admission<Self::Permit, Self::Wait> {
+        Admission::of(self, request)
+    }
+
+    #[inline(never)]
+    fn admit_to(
+        &self,
+        request: &Request<B>,
+        place: &mut Option<Self::Permit>,
+    ) -> Passage<Self::Wait> {
         let tailored = self.fitted.as_ref().and_then(|it| it.as_deref());
         let chains = tailored.map_or(&self.stages.chains, |(_, chains)| chains);
-        chains.with(&self.stages, &self.routes, |chain| chain.admit(request))
+        chains.with(&self.stages, &self.routes, |chain| chain.admit_to(request, place))
     }
 }

@@ -71,9 +71,9 @@ where
                     return Forked::usual(|| {
                         admit::call(
                             #[inline(always)]
-                            |request| match &own {
-                                Some(own) => own.admit(request),
-                                None => stages.chains.off_route.admit(request),
+                            |request, place| match &own {
+                                Some(own) => own.admit_to(request, place),
+                                None => stages.chains.off_route.admit_to(request, place),
                             },
                             Http::new(),
                             inner,
