@@ -1,13 +1,19 @@
 //! Servers under `wrk` and `h2load`.
 
+use std::convert::Infallible;
+use std::hint::black_box;
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering::AcqRel};
 use std::time::Duration;
 
+use axum::routing::future::RouteFuture;
+use futures_util::FutureExt;
 use seawall::Seawall;
 use tokio::time::Instant;
+use tower::util::MapFutureLayer;
 
 use crate::hosts::{Host, app};
 use crate::pairs::Pair;
@@ -54,6 +60,21 @@ pub(crate) fn noise() -> Pair {
 pub(crate) fn floor() -> Pair {
     let host = Host::new();
     let servers = [host.axum(app()), host.axum(app().layer(tower::layer::util::Identity::new()))];
+    under_wrk(host, servers)
+}
+
+/// The least that any adaptive limit does: it counts the calls inside, and times them.
+pub(crate) fn timing() -> Pair {
+    static INSIDE: AtomicU32 = AtomicU32::new(0);
+    let timed = MapFutureLayer::new(|call: RouteFuture<Infallible>| {
+        INSIDE.fetch_add(1, AcqRel);
+        let began = Instant::now();
+        call.inspect(move |_| {
+            black_box((began.elapsed(), INSIDE.fetch_sub(1, AcqRel)));
+        })
+    });
+    let host = Host::new();
+    let servers = [host.axum(app()), host.axum(app().layer(timed))];
     under_wrk(host, servers)
 }
 

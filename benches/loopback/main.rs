@@ -25,6 +25,7 @@ type Row = (&'static str, fn() -> Pair);
 const ROWS: &[Row] = &[
     ("two bare axum servers, for the noise", load::noise),
     ("a layer that does nothing on axum, for the floor", load::floor),
+    ("a layer that only counts and times, on axum", load::timing),
     ("500 ns of spinning on hyper, which must show", load::control),
     ("`server` on axum", load::axum),
     ("`server` on hyper", load::hyper),

@@ -1,7 +1,7 @@
 //! Fallbacks, caches, shared calls and batches.
 
 use futures_util::FutureExt;
-use seawall::Event::{Admitted, FellBack, Hit, Miss, Stale, Success};
+use seawall::Event::{Admitted, FellBack, Hit, Miss, Stale};
 use seawall::{BoxError, Seawall};
 use tower::Layer;
 
@@ -52,7 +52,7 @@ pub(super) fn rows() -> Vec<Row> {
             .function(cached_values)
     };
     let (both, fresh) = (&[Function, Axum, HyperServer][..], "ttl = '1h'");
-    let large = "ttl = '1h'\nmax_entries = 2000000";
+    let large = "ttl = '1h'\nmax_entries = 2000000\nmax_size = '4GiB'";
     vec![
         row("Fallback page, not needed", HTTP, PAGE),
         in_code("Fallback in code, not needed", ""),
@@ -60,9 +60,7 @@ pub(super) fn rows() -> Vec<Row> {
             .shape(Reads)
             .answered("fallback", FellBack),
         in_code("Fallback in code", "breaker.force = 'open'").answered("fallback", FellBack),
-        client("Coalescing, a call alone", "coalesce = true")
-            .strangers()
-            .counts("traffic", Success),
+        client("Coalescing, a call alone", "coalesce = true").strangers().counts("coalesce", Miss),
         client("Client's cache, a miss", "cache.ttl = '1h'").strangers().counts("cache", Miss),
         client("Client's cache, a hit", "cache.ttl = '1h'").regulars(1000).answered("cache", Hit),
         client(
@@ -76,7 +74,7 @@ pub(super) fn rows() -> Vec<Row> {
         named("Named cache, a miss", both, fresh).strangers().counts("cache", Miss),
         named("Named cache, a hit, 1 key", both, fresh).regulars(1).answered("cache", Hit),
         named("Named cache, a hit, 1,000 keys", both, fresh).regulars(1000).answered("cache", Hit),
-        named("Value cache, a hit, 1,000,000 keys", &[Function], large)
+        named("Named cache, a hit, 1,000,000 keys", &[Function, Axum], large)
             .regulars(1_000_000)
             .answered("cache", Hit),
         named("Named cache, stale after a failure", both, "")
