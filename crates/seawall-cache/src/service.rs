@@ -55,6 +55,13 @@ impl<K, V, P, R> CacheLayer<K, V, P, R> {
     pub fn within(self, total: Option<Duration>) -> Self {
         CacheLayer { patience: total, ..self }
     }
+
+    /// `inner` inside this stage. It spares the clone that going through a layer takes.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn around<S>(self, inner: S) -> CacheService<K, V, P, R, S> {
+        CacheService { layer: self, inner }
+    }
 }
 
 impl<K, V, P: Clone, R: Clone> Clone for CacheLayer<K, V, P, R> {
@@ -68,7 +75,7 @@ impl<K, V, P: Clone, R: Clone, S> Layer<S> for CacheLayer<K, V, P, R> {
     type Service = CacheService<K, V, P, R, S>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        CacheService { layer: self.clone(), inner }
+        self.clone().around(inner)
     }
 }
 

@@ -7,6 +7,7 @@ use seawall_core::key_map::Key;
 use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::protocol::{Deadlines, Identity, Purpose, Reads, Terms, Wishes};
+use seawall_core::spread::Spread;
 use seawall_core::{BoxError, FailureKind, Outcome, Resource};
 use smallvec::SmallVec;
 
@@ -32,7 +33,8 @@ impl std::fmt::Debug for ReadKey {
 /// no credential, under any name, gets the answer to another. A write outdates its own path.
 #[derive(Clone, Debug)]
 pub struct HttpReads {
-    state: Arc<State>,
+    /// Each call clones it.
+    state: Spread<Arc<State>>,
     /// Zero for a server's routes.
     transport: u64,
 }
@@ -68,7 +70,7 @@ impl HttpReads {
             ignored: Live::new(Ignored { names: Ignored::tidy(ignored), version: 0 }),
             editions: Editions::new(paths, Meter::new(&resource.into(), "cache")),
         };
-        HttpReads { state: Arc::new(state), transport: 0 }
+        HttpReads { state: Spread::new(Arc::new(state)), transport: 0 }
     }
 
     /// Changes what [`new`](Self::new) was given, for all clones and transports. Returns whether

@@ -107,7 +107,7 @@ impl Link {
                     None => CacheStage::off(protocol.clone()),
                 };
                 let fallback = stages.fallback.with(stand_in.with_pages(stages.pages.clone()));
-                (fallback.layer(protocol.clone()), cache).layer(staged).call(request)
+                fallback.layer(protocol.clone()).layer(cache.around(staged)).call(request)
             })
         })
     }
