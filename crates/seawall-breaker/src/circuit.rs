@@ -112,7 +112,7 @@ impl Circuit {
 
     #[cold]
     pub(crate) fn rejection(&self, until: Tick) -> Rejection {
-        let wait = until.wait_from(Tick::now());
+        let wait = until.time_left();
         self.meter.rejection(RejectionKind::BreakerOpen).with_retry_after(wait)
     }
 

@@ -42,10 +42,10 @@ impl Tick {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))
     }
 
-    /// The time from `now` until this tick, unless that never comes.
+    /// The time until this tick, unless that never comes.
     #[inline]
-    pub fn wait_from(self, now: Tick) -> Option<Duration> {
-        (self != Tick::NEVER).then(|| self.since(now))
+    pub fn time_left(self) -> Option<Duration> {
+        (self != Tick::NEVER).then(|| self.since(Tick::now()))
     }
 
     /// The same point as tokio names it, at most thirty years away.

@@ -138,7 +138,7 @@ impl Guard {
 
 #[cold]
 fn rejection(meter: &Meter, until: Tick) -> Rejection {
-    let wait = until.wait_from(Tick::now());
+    let wait = until.time_left();
     meter.rejection(RejectionKind::DependencyDown).with_retry_after(wait)
 }
 

@@ -109,7 +109,7 @@ impl Switch {
     #[inline]
     pub fn refusal(&self, is_covered: impl FnOnce() -> bool) -> Option<Rejection> {
         let until = self.off_until().filter(|_| is_covered())?;
-        let wait = until.wait_from(Tick::now());
+        let wait = until.time_left();
         let meter = &self.0.meter;
         meter.enforce(meter.rejection(RejectionKind::SwitchedOff).with_retry_after(wait))
     }
