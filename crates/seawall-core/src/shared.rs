@@ -18,8 +18,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const SLOTS: usize = 32;
 const DEPTH: usize = 5;
-/// How many more a slot parks on the heap, for a thread with many calls in progress.
-const MOST_SPILT: usize = 1024;
+/// How many more a slot parks on the heap, for a thread with many calls in progress. Calls
+/// that end on another thread than they began on fill every slot in time, so it must be few.
+const MOST_SPILT: usize = 64;
 const NOBODY: usize = 0;
 
 /// State that can be [`Shared`]. Implement it with [`shareable!`](crate::shareable).
@@ -246,7 +247,7 @@ mod tests {
     #[test]
     fn bursts_of_calls_leave_the_shared_count_alone() {
         let state = Shared::new(Probe(0, Arc::default()));
-        let burst = || Vec::from_iter((0..500).map(|_| state.clone()));
+        let burst = || Vec::from_iter((0..MOST_SPILT).map(|_| state.clone()));
         (0..2).for_each(|_| drop(burst()));
         let count = Arc::strong_count(state.arc());
         let calls = burst();
