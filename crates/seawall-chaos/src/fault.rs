@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use seawall_core::PathPattern;
 use seawall_core::key::{KeyBy, KeyText, Keys, stable_hash};
 use seawall_core::time::nanos;
-use seawall_core::{PathPattern, normal_path};
 
 use crate::ChaosSettings;
 
@@ -33,8 +33,8 @@ impl Fault {
         let ChaosSettings { paths, values, .. } = &self.settings;
         let mut template = None;
         if !paths.is_empty() {
-            let Some(path) = keys.path(request).map(normal_path) else { return false };
-            template = paths.iter().find(|it| it.matches(&path)).map(PathPattern::as_str);
+            let covering = keys.path(request).and_then(|path| PathPattern::covering(paths, path));
+            template = covering.map(PathPattern::as_str);
             if template.is_none() {
                 return false;
             }

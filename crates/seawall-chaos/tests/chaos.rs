@@ -99,6 +99,7 @@ async fn only_calls_that_match_both_path_and_key_are_struck() {
     let mut service = chaos.layer(Http::new()).layer(inner);
     for (path, header, value, struck) in [
         ("/items/1", "tenant", "canary", true),
+        ("/items;v=2/1", "tenant", "canary", true),
         ("/items/1", "tenant", "shop", false),
         ("/items/1", "other", "canary", false),
         ("/orders/1", "tenant", "canary", false),

@@ -1,7 +1,6 @@
 //! Patterns for the paths that rules apply to.
 
-use crate::SettingError;
-use crate::spelling::{may_climb, normal_path, other_readings};
+use crate::{Readings, SettingError, normal_path};
 
 /// A request path. `{name}` stands for any one segment, and a final `*` for any rest. A gRPC
 /// method's path is `/package.Service/Method`.
@@ -73,17 +72,34 @@ impl PathPattern {
         }
     }
 
-    /// Whether `path` is one of those meant, and no server reads it as leading elsewhere.
+    /// Whether `path` is one of those meant, both as it is written and tidied, and cannot climb
+    /// out. Ask this before granting anything, so that no path gains by its spelling.
+    #[inline]
     pub fn surely_matches(&self, path: &str) -> bool {
-        let others = other_readings(path);
-        let stays = || !may_climb(path) || others.iter().all(|it| self.matches(it));
-        self.matches(path) && (others.is_empty() || (self.matches(&normal_path(path)) && stays()))
+        self.matches(path) && {
+            let readings = Readings::of(path);
+            readings.is_plain() || (self.matches_tidied(readings.tidied()) && !readings.may_climb())
+        }
     }
 
-    /// Whether `path`, in any way that a server may read it, is one of `patterns`. None stand for all.
+    /// The pattern may be written with escapes too.
+    fn matches_tidied(&self, tidied: &str) -> bool {
+        self.matches(tidied) || PathPattern::from(&*normal_path(&self.text)).matches(tidied)
+    }
+
+    /// The first of `patterns` that matches `path` in any of its [`Readings`].
+    #[inline]
+    pub fn covering<'a>(patterns: &'a [PathPattern], path: &str) -> Option<&'a PathPattern> {
+        let readings = Readings::of(path);
+        match readings.is_plain() {
+            true => patterns.iter().find(|pattern| pattern.matches(path)),
+            false => patterns.iter().find(|pattern| readings.iter().any(|it| pattern.matches(it))),
+        }
+    }
+
+    /// Whether one of `patterns` is [`covering`](Self::covering) `path`. None stand for all.
     pub fn covers(patterns: &[PathPattern], path: &str) -> bool {
-        let matches = |path: &str| patterns.iter().any(|pattern| pattern.matches(path));
-        patterns.is_empty() || matches(path) || other_readings(path).iter().any(|it| matches(it))
+        patterns.is_empty() || PathPattern::covering(patterns, path).is_some()
     }
 
     /// The pattern as it was written.
@@ -186,6 +202,23 @@ mod tests {
                 has_room && wanted.iter().zip(&given).enumerate().all(fits),
                 "{pattern} {given:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_path_surely_matches_only_if_it_also_does_when_tidied_and_cannot_climb() {
+        for (pattern, path, is_sure) in [
+            ("/a/*", "/a/b%20c//./d", true),
+            ("/a/*", "/a/v1..v2%20", true),
+            ("/a/{b}", "/a/b%2Fc", true),
+            ("/caf%C3%A9/*", "/caf%C3%A9/a", true),
+            ("/caf%C3%A9/{a}", "/caf%C3%A9/.", false),
+            ("/a/*", "/%61/b", false),
+            ("/{a}/b", "/./b", false),
+            ("/a/*", "/a/b%5C.%2e%5C..%5Cc", false),
+            ("/a/*", "/a/..%00/b", false),
+        ] {
+            assert_eq!(PathPattern::from(pattern).surely_matches(path), is_sure, "{path}");
         }
     }
 

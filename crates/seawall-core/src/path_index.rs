@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::{PathPattern, other_readings};
+use crate::{PathPattern, Readings};
 
 /// The places of some patterns in a [`PathIndex`].
 pub type Places = SmallVec<[usize; 4]>;
@@ -63,7 +63,7 @@ impl PathIndex {
             self.root.visit(Some(path), &mut check);
         };
         look(path);
-        other_readings(path).iter().for_each(|reading| look(reading));
+        Readings::of(path).others().for_each(look);
         found.sort_unstable();
         found.dedup();
         found

@@ -9,8 +9,8 @@ use http::{Extensions, Method, Request, Uri};
 use seawall_core::live::Live;
 use seawall_core::shared::Shared;
 use seawall_core::{
-    Network, NetworkSet, PathPattern, Prioritize, Priority, SettingError, may_climb, normal_path,
-    other_readings, settings, shareable,
+    Network, NetworkSet, PathPattern, Prioritize, Priority, Readings, SettingError, settings,
+    shareable,
 };
 
 use crate::{ClientIp, Glance};
@@ -61,17 +61,20 @@ impl PrioritySettings {
 
     /// A path that a server behind us may read in another way never gains by that.
     fn by_path(&self, path: &str) -> Option<Priority> {
-        let written = self.listed(path).filter(|&it| it < Priority::Normal || !may_climb(path));
-        let others = other_readings(path);
-        if others.is_empty() {
-            return written;
-        }
-        let lower = others
-            .iter()
-            .map(|it| self.listed(it))
-            .filter(|it| it.unwrap_or_default() < Priority::Normal);
-        let readings = [written, self.listed(&normal_path(path))].into_iter().chain(lower);
-        readings.min_by_key(|it| it.unwrap_or_default())?
+        let readings = Readings::of(path);
+        let is_sure = || self.critical.iter().any(|it| it.surely_matches(path));
+        let lowest = readings.iter().filter_map(|it| self.listed(it)).min();
+        lowest.filter(|&it| it < Priority::Normal || readings.is_plain() || is_sure())
+    }
+
+    /// The [`initial`]s of the paths that can have a priority.
+    fn initials(&self) -> u64 {
+        let initials = self.probes.iter().map(PathPattern::as_str).map(|probe| {
+            let is_open = probe.bytes().take(2).any(|it| matches!(it, b'*' | b'{'));
+            if is_open { u64::MAX } else { initial(probe) }
+        });
+        let has_rules = *self != PrioritySettings::default().probes(self.probes.clone());
+        initials.fold(if has_rules { u64::MAX } else { 0 }, |all, one| all | one)
     }
 
     fn listed(&self, path: &str) -> Option<Priority> {
@@ -92,8 +95,6 @@ struct State {
     trusted: NetworkSet,
     /// In lower case.
     bot_agents: Vec<String>,
-    /// The [`initial`]s of the paths that can have a priority.
-    initials: u64,
 }
 
 /// One bit for the letter after the slash. Letters may share it.
@@ -105,15 +106,9 @@ fn initial(path: &str) -> u64 {
 impl State {
     fn new(rules: PrioritySettings) -> Result<State, SettingError> {
         rules.validate()?;
-        let initials = rules.probes.iter().map(PathPattern::as_str).map(|probe| {
-            let is_open = probe.bytes().take(2).any(|it| matches!(it, b'*' | b'{'));
-            if is_open { u64::MAX } else { initial(probe) }
-        });
-        let has_rules = rules != PrioritySettings::default().probes(rules.probes.clone());
         Ok(State {
             trusted: rules.trusted_peers.iter().copied().collect(),
             bot_agents: rules.bot_agents.iter().map(|it| it.to_ascii_lowercase()).collect(),
-            initials: initials.fold(if has_rules { u64::MAX } else { 0 }, |all, one| all | one),
             rules,
         })
     }
@@ -128,7 +123,7 @@ impl State {
 
 struct Current {
     state: Live<State>,
-    /// The state's `initials`, which is all that most requests need of it.
+    /// The rules' `initials`, which is all that most requests need of them.
     initials: AtomicU64,
 }
 
@@ -172,8 +167,10 @@ impl Priorities {
     /// Priorities by `settings`.
     pub fn new(settings: PrioritySettings) -> Result<Priorities, SettingError> {
         let state = State::new(settings)?;
-        let settings =
-            Shared::new(Current { initials: state.initials.into(), state: Live::new(state) });
+        let settings = Shared::new(Current {
+            initials: state.rules.initials().into(),
+            state: Live::new(state),
+        });
         Ok(Priorities { settings, function: None })
     }
 
@@ -186,7 +183,7 @@ impl Priorities {
     pub fn update(&self, settings: PrioritySettings) -> Result<(), SettingError> {
         let state = State::new(settings)?;
         self.settings.state.replace(|_| {
-            self.settings.initials.store(state.initials, Relaxed);
+            self.settings.initials.store(state.rules.initials(), Relaxed);
             state
         });
         Ok(())
@@ -215,7 +212,7 @@ impl Priorities {
         let claim = glance.claims_priority.then(|| request.headers_mut().remove(&HEADER)).flatten();
         let state = self.settings.state.load();
         let (settings, path) = (&state.rules, request.uri().path());
-        if settings.probes.iter().any(|probe| probe.matches(path)) && !may_climb(path) {
+        if settings.probes.iter().any(|probe| probe.surely_matches(path)) {
             return Some(Priority::Probe);
         }
         let claimed = || {

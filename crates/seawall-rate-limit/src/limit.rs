@@ -99,6 +99,7 @@ impl Limit {
     /// Refuses a call whose tokens come at `until`, unless the limit only observes.
     #[cold]
     pub(crate) fn refusal(&self, quota: &Quota, until: Tick, now: Tick) -> Option<Rejection> {
+        // `time_left` would read the clock a second time.
         let wait = (until != Tick::NEVER).then(|| until.since(now));
         let rejection = self.meter.rejection(RejectionKind::RateLimited).with_retry_after(wait);
         // A client's quota with a dependency is no business of our own callers.

@@ -3,7 +3,7 @@
 use seawall_core::key::{KeyBy, KeyText, Keys};
 use seawall_core::key_map::Key;
 use seawall_core::meter::Event;
-use seawall_core::{PathPattern, Priority, context, other_readings};
+use seawall_core::{PathPattern, Priority, context};
 
 use crate::MissingKey;
 use crate::limit::Limit;
@@ -60,11 +60,7 @@ impl Limit {
                 return Scope::Outside;
             }
         } else if let Some(path) = keys.path(request) {
-            let others = other_readings(path);
-            let covers = |it: &&PathPattern| {
-                it.matches(path) || others.iter().any(|other| it.matches(other))
-            };
-            match settings.paths.iter().find(covers) {
+            match PathPattern::covering(&settings.paths, path) {
                 Some(pattern) => template = Some(pattern.as_str()),
                 None => return Scope::Outside,
             }

@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 use http::Request;
 use http_body::Body;
 use pin_project_lite::pin_project;
-use seawall_core::BoxError;
 use seawall_core::dispatch::Dispatch;
+use seawall_core::{BoxError, Readings};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -62,8 +62,8 @@ where
             let may_pass = |&(limit, _): &(u64, _)| {
                 length <= limit && hint.upper().is_none_or(|most| most > limit)
             };
-            let limit =
-                |observe_only| rules.limit(request.uri().path(), observe_only).filter(may_pass);
+            let path = Readings::of(request.uri().path());
+            let limit = |observe_only| rules.limit(&path, observe_only).filter(may_pass);
             watch = limit(false).or_else(|| limit(true)).map(|(limit, meter)| {
                 let is_grpc = grpc::is_grpc(request.headers());
                 Arc::new(Watch { limit, meter: meter.clone(), is_grpc, passed: OnceLock::new() })

@@ -28,7 +28,7 @@ use seawall_core::live::Live;
 use seawall_core::meter::Meter;
 use seawall_core::shared::Shared;
 use seawall_core::{
-    Problem, Rejection, RejectionKind, Resource, SettingError, other_readings, shareable,
+    Problem, Readings, Rejection, RejectionKind, Resource, SettingError, shareable,
 };
 
 pub use body::Limited;
@@ -115,16 +115,15 @@ impl Rules {
         self.0.iter().map(|rule| &rule.settings)
     }
 
-    /// The rules that decide, among those that `speak`: for the path as it is written and as it is
-    /// tidied, since the router may read either. A rule that observes never displaces one that
-    /// enforces.
+    /// The rules that decide, among those that `speak`: one for each reading of the path, since the
+    /// router may take any. A rule that observes never displaces one that enforces.
     fn deciding(
         &self,
-        path: &str,
+        path: &Readings<'_>,
         speak: impl Fn(&RequestCheckSettings) -> bool,
         observe_only: bool,
     ) -> impl Iterator<Item = &Rule> {
-        let best = |path: &str| {
+        let best = move |path: &str| {
             let rules = self.0.iter().rev();
             rules
                 .filter(|rule| rule.settings.observe_only == observe_only && speak(&rule.settings))
@@ -132,11 +131,10 @@ impl Rules {
                 .max_by_key(|(precision, _)| *precision)
                 .map(|(_, rule)| rule)
         };
-        let others: Vec<_> = other_readings(path).iter().filter_map(|it| best(it)).collect();
-        best(path).into_iter().chain(others)
+        path.iter().filter_map(best)
     }
 
-    fn limit(&self, path: &str, observe_only: bool) -> Option<(u64, &Meter)> {
+    fn limit(&self, path: &Readings<'_>, observe_only: bool) -> Option<(u64, &Meter)> {
         self.deciding(path, |rule| rule.max_body.is_some(), observe_only)
             .filter_map(|rule| Some((rule.settings.max_body?.0, &rule.meter)))
             .min_by_key(|(limit, _)| *limit)
@@ -144,7 +142,7 @@ impl Rules {
 
     /// Counts and gives the rejection for a body of at least `length` bytes.
     fn refusal<B>(&self, request: &Request<B>, length: u64) -> Option<Rejection> {
-        let path = request.uri().path();
+        let path = &Readings::of(request.uri().path());
         let fault = |observe_only| {
             if let Some((limit, meter)) = self.limit(path, observe_only)
                 && length > limit

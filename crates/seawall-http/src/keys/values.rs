@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use http::header::{COOKIE, HOST};
 use http::{HeaderMap, Request};
+use seawall_core::Readings;
 use seawall_core::key::{KeyBy, KeyText, Keys};
-use seawall_core::normal_path;
 
 use super::HttpKeys;
 
@@ -67,7 +67,7 @@ impl HttpKeys {
                 let after_credentials = host.rsplit(|&byte| byte == b'@').next()?;
                 after_credentials.iter().for_each(|byte| text.push(&[byte.to_ascii_lowercase()]));
             }
-            KeyBy::Path => text.push(normal_path(uri.path()).as_bytes()),
+            KeyBy::Path => text.push(Readings::of(uri.path()).tidied().as_bytes()),
             KeyBy::Route => {
                 text.push(matched_route(request).map(|route| route.0).or(template)?.as_bytes())
             }
@@ -88,8 +88,8 @@ impl HttpKeys {
                 text.push(value.as_bytes());
             }
             KeyBy::Param(name) => {
-                let path = normal_path(uri.path());
-                let own = template.map(|template| (template, &*path));
+                let path = Readings::of(uri.path());
+                let own = template.map(|template| (template, path.tidied()));
                 let routes = own.into_iter().chain(matched_route(request));
                 text.push(&routes.filter_map(|route| parameter(name, route)).next()?);
             }
