@@ -1,8 +1,11 @@
 //! A streaming reverse proxy, which puts Seawall's limits in front of a service in any language.
 
+mod callers;
+mod headers;
 mod proxy;
 #[cfg(test)]
 mod tests;
+mod upstream;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -14,7 +17,7 @@ use seawall::sources::{File, LiveRules};
 use seawall::{BoxError, Seawall};
 use tokio::net::TcpListener;
 
-use proxy::Upstream;
+use upstream::Upstream;
 
 /// Forwards HTTP requests through `server.gateway` and `client.upstream`.
 #[derive(Parser)]
@@ -66,7 +69,7 @@ async fn run(args: Args, say: impl Fn(String)) -> Result<(), BoxError> {
     if let Some(address) = args.admin {
         say(format!("dashboard at {}", serve_dashboard(&wall, &address).await?));
     }
-    Ok(proxy::serve(listener, app).await?)
+    callers::serve(listener, app).await
 }
 
 #[tokio::main]

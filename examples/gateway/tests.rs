@@ -7,17 +7,21 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
 use axum::routing::{any, get};
-use hyper_util::rt::TokioIo;
+use http_body_util::BodyExt;
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use seawall::{Health, Seawall};
+use seawall_testkit::secs;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use crate::proxy;
+use crate::upstream::Upstream;
+use crate::{callers, proxy};
 
 async fn host(app: Router) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    tokio::spawn(proxy::serve(listener, app));
+    tokio::spawn(callers::serve(listener, app));
     address
 }
 
@@ -55,8 +59,7 @@ async fn exchange(socket: &mut TcpStream, text: &str, expected: &str) -> String 
     socket.write_all(text.as_bytes()).await.unwrap();
     let mut seen = Vec::new();
     while !String::from_utf8_lossy(&seen).contains(expected) {
-        let read =
-            tokio::time::timeout(seawall_testkit::secs(10), socket.read_buf(&mut seen)).await;
+        let read = tokio::time::timeout(secs(10), socket.read_buf(&mut seen)).await;
         assert!(
             matches!(read, Ok(Ok(1..))),
             "no {expected:?} in {}",
@@ -73,11 +76,76 @@ async fn ask(address: SocketAddr, text: &str, expected: &str) -> String {
 #[tokio::test]
 async fn forwards_the_target_and_body_and_only_end_to_end_headers() {
     let (_, address) = gateway("", upstream().await).await;
-    let request = "GET //a%2Fb?q=1 HTTP/1.1\r\nhost: shop\r\nconnection: x-secret\r\nx-secret: 1\r\n\
+    let request = "GET //a%2Fb?q=1 HTTP/1.1\r\nhost: shop\r\nconnection: x-secret, te\r\nx-secret: 1\r\n\
+                   te: gzip, trailers\r\n\
                    x-forwarded-for: 192.0.2.1\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n";
     let seen = ask(address, request, r#"Ok(b"hi")"#).await;
     assert!(seen.contains("//a%2Fb?q=1 ") && seen.contains(r#""host": "shop""#), "{seen}");
     assert!(seen.contains(r#""192.0.2.1, 127.0.0.1""#) && !seen.contains("x-secret"), "{seen}");
+    assert!(seen.contains(r#""te": "trailers""#) && !seen.contains("gzip"), "{seen}");
+}
+
+#[tokio::test]
+async fn an_http2_caller_keeps_its_host_and_its_cookies() {
+    let (_, address) = gateway("", upstream().await).await;
+    let client = Client::builder(TokioExecutor::new()).http2_only(true).build_http();
+    let request = Request::get(format!("http://{address}/"));
+    let request = request.header("cookie", "a=1").header("cookie", "b=2").body(Body::empty());
+    let body = client.request(request.unwrap()).await.unwrap().into_body();
+    let seen = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();
+    assert!(seen.contains(&format!(r#""host": "{address}""#)), "{seen}");
+    assert!(seen.contains(r#""cookie": "a=1; b=2""#), "{seen}");
+}
+
+#[test]
+fn no_target_leaves_the_upstreams_path() {
+    let locate = |upstream: &str, target: &str| {
+        upstream.parse::<Upstream>().unwrap().locate(&target.parse().unwrap())
+    };
+    assert_eq!(locate("http://a/v1/", "/b..c?d=/../").unwrap(), "http://a/v1/b..c?d=/../");
+    for target in ["/../b", "/b/%2E./..", "/..%2Fb", r"/..\b", "/..;/b"] {
+        assert_eq!(locate("http://a/v1", target), None, "{target}");
+        assert_eq!(locate("http://a", target).unwrap().path(), target);
+    }
+    assert_eq!(locate("http://a", "*"), None);
+}
+
+#[tokio::test]
+async fn a_message_is_passed_on_whole_or_refused() {
+    let get = "GET / HTTP/1.1\r\nhost: a\r\n\r\n";
+    let coded = "PUT / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: gzip, chunked\r\n\r\n0\r\n\r\n";
+    let h2c = "GET / HTTP/1.1\r\nhost: a\r\nconnection: upgrade\r\nupgrade: h2c\r\n\r\n";
+    for (request, answer, expected) in [
+        (get, "200 OK\r\ncontent-length: 2\r\ntransfer-encoding: chunked", "whole"),
+        (get, "200 OK\r\ntransfer-encoding: gzip, chunked", "HTTP/1.1 502"),
+        (coded, "200 OK\r\ntransfer-encoding: chunked", "HTTP/1.1 501"),
+        (h2c, "101 Switching\r\nconnection: upgrade\r\nupgrade: h2c", "HTTP/1.1 502"),
+    ] {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (_, address) = gateway("", listener.local_addr().unwrap()).await;
+        tokio::spawn(async move {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            exchange(&mut socket, "", "\r\n\r\n").await;
+            let answer = format!("HTTP/1.1 {answer}\r\n\r\n5\r\nwhole\r\n0\r\n\r\n");
+            socket.write_all(answer.as_bytes()).await
+        });
+        ask(address, request, expected).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_connection_that_brings_no_request_is_closed() {
+    let address = host(Router::new()).await;
+    for text in ["", "P", "GET / HTTP/1.1\r\nhost:", "GET / HTTP/1.1\r\nhost: a\r\n\r\nGET"] {
+        let mut socket = TcpStream::connect(address).await.unwrap();
+        socket.write_all(text.as_bytes()).await.unwrap();
+        // In steps, as paused time leaps to the next timer without waiting for a socket.
+        let mut seconds = 0;
+        while tokio::time::timeout(secs(1), socket.read_to_end(&mut Vec::new())).await.is_err() {
+            seconds += 1;
+            assert!(seconds < 60, "still open after {text:?}");
+        }
+    }
 }
 
 #[tokio::test]
@@ -153,5 +221,5 @@ async fn follows_its_rules_file_and_serves_its_dashboard() {
 
     std::fs::write(&file, "server: { gateway: { access: { deny: 127.0.0.1 } } }").unwrap();
     let is_denied = async { while status(&gateway).await != 403 {} };
-    tokio::time::timeout(seawall_testkit::secs(20), is_denied).await.unwrap();
+    tokio::time::timeout(secs(20), is_denied).await.unwrap();
 }

@@ -1,0 +1,53 @@
+//! The callers' connections. No layer can close one, so their time limits are here.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::ConnectInfo;
+use axum::serve::Listener;
+use http::Request;
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use seawall::timeout::TimeoutSettings;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Notify;
+use tokio::time::timeout;
+use tokio_io_timeout::TimeoutWriter;
+use tower::ServiceExt;
+
+/// How long a connection may take to bring a request's head. `axum::serve` would wait for ever.
+const HEAD: Duration = Duration::from_secs(30);
+
+pub(crate) async fn serve(mut listener: TcpListener, app: Router) -> ! {
+    loop {
+        // axum's `accept` outlasts errors, such as a lack of file descriptors.
+        let (socket, peer) = Listener::accept(&mut listener).await;
+        tokio::spawn(serve_connection(socket, peer, app.clone()));
+    }
+}
+
+async fn serve_connection(socket: TcpStream, peer: SocketAddr, app: Router) {
+    let _ = socket.set_nodelay(true);
+    // A caller that stops reading would hold its permits.
+    let mut socket = TimeoutWriter::new(socket);
+    socket.set_timeout(Some(TimeoutSettings::DEFAULT_STALL));
+
+    let asked = Arc::new(Notify::new());
+    let first_request = timeout(HEAD, asked.clone().notified_owned());
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        asked.notify_one();
+        request.extensions_mut().insert(ConnectInfo(peer));
+        app.clone().oneshot(request)
+    });
+    let mut http = auto::Builder::new(TokioExecutor::new());
+    http.http1().timer(TokioTimer::new()).header_read_timeout(HEAD);
+    http.http2().timer(TokioTimer::new()).keep_alive_interval(HEAD);
+    tokio::select! {
+        _ = http.serve_connection_with_upgrades(TokioIo::new(Box::pin(socket)), service) => {}
+        // hyper's timers start only once it knows the caller's version of HTTP.
+        Err(_) = first_request => {}
+    }
+}

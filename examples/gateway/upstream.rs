@@ -1,0 +1,42 @@
+//! Where requests go.
+
+use std::str::FromStr;
+
+use http::Uri;
+
+/// An `http://` URL, which may have a path to put before each request's.
+#[derive(Clone)]
+pub(crate) struct Upstream {
+    url: String,
+    has_path: bool,
+}
+
+impl FromStr for Upstream {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Upstream, &'static str> {
+        let is_plain = |uri: &Uri| uri.scheme_str() == Some("http") && uri.query().is_none();
+        let uri = text.parse().ok().filter(is_plain);
+        let uri =
+            uri.ok_or("must be a plain HTTP URL without a query, such as http://127.0.0.1:9000")?;
+        let url = uri.to_string().trim_end_matches('/').into();
+        Ok(Upstream { url, has_path: uri.path() != "/" })
+    }
+}
+
+impl Upstream {
+    /// Where a request for `target` goes, unless that is no path or may lead out of ours.
+    pub(crate) fn locate(&self, target: &Uri) -> Option<Uri> {
+        if !target.path().starts_with('/') || self.has_path && may_climb(target.path()) {
+            return None;
+        }
+        format!("{}{}", self.url, target.path_and_query()?).parse().ok()
+    }
+}
+
+/// Whether some server would find a `..` segment in `path`.
+fn may_climb(path: &str) -> bool {
+    let escapes = [("%2e", "."), ("%2f", "/"), ("%5c", "/"), ("%3b", "/")];
+    let path = escapes.iter().fold(path.to_lowercase(), |path, (from, to)| path.replace(from, to));
+    path.split(['/', '\\', ';']).any(|segment| segment == "..")
+}
