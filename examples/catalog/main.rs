@@ -3,6 +3,8 @@
 //! `service.rs` and `rules.toml` are the tutorial. `demo/` has the dependencies, their faults, the
 //! traffic, and the same service without Seawall.
 
+#[path = "../callers/mod.rs"]
+mod callers;
 mod demo;
 mod service;
 

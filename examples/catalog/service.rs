@@ -5,7 +5,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::{Request, Response};
-use http_body_util::{BodyExt, Empty};
+use http_body_util::{BodyExt, Empty, Limited};
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use hyper_util::rt::TokioExecutor;
 use seawall::{BoxError, ClientService, Seawall};
@@ -49,9 +49,13 @@ async fn catalog(State(mut state): State<Catalog>) -> Result<Json<Page>, seawall
     let ids = items.iter().map(|item| item.id).collect();
     let levels = state.stock.levels(LevelsRequest { ids }).await?.into_inner();
 
-    let request = Request::get(&state.urls.personalization).body(Empty::new())?;
-    let order = state.personalization.oneshot(request).await?.into_body().collect().await?;
-    let favourites: Vec<u32> = serde_json::from_slice(&order.to_bytes())?;
-
+    // The fallback covers a failed call. Nor must a 404 or a garbled answer cost the page.
+    let favourites = favourites(state).await.unwrap_or_default();
     Ok(Json(Page::new(items, &levels.in_stock, &favourites)))
+}
+
+async fn favourites(state: Catalog) -> Result<Vec<u32>, BoxError> {
+    let request = Request::get(state.urls.personalization).body(Empty::new())?;
+    let body = state.personalization.oneshot(request).await?.into_body();
+    Ok(serde_json::from_slice(&Limited::new(body, 64 << 10).collect().await?.to_bytes())?)
 }

@@ -81,7 +81,9 @@ impl Database {
     }
 
     pub(crate) async fn search(&self, word: String) -> Result<Vec<String>, BoxError> {
-        let sql = "SELECT name FROM products WHERE description LIKE ? ORDER BY name LIMIT 10";
+        let sql = "SELECT name FROM products WHERE description LIKE ? ESCAPE '!'
+            ORDER BY name LIMIT 10";
+        let word = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
         self.texts(sql, format!("%{word}%")).await
     }
 

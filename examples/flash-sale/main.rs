@@ -3,6 +3,8 @@
 //! `shop.rs` and `rules.toml` are the tutorial. `routes.rs`, `stock.rs` and `database.rs` are the
 //! shop itself. `demo/` has the crowd, the SIGKILL, the audit, and the same shop without Seawall.
 
+#[path = "../callers/mod.rs"]
+mod callers;
 mod database;
 mod demo;
 mod routes;

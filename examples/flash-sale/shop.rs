@@ -11,12 +11,10 @@ use crate::database::{Database, Order, REPORT_PAGES};
 use crate::routes;
 use crate::stock::Stock;
 
-/// Opens the shop. It also gives the number of orders that it found in its queue.
-pub(crate) async fn open(wall: &Seawall, database: Database) -> Result<(Router, u64), BoxError> {
+pub(crate) async fn open(wall: &Seawall, database: Database) -> Result<Router, BoxError> {
     let queue = wall.write_behind("orders").await?;
-    let recovered = queue.backlog().await?.writes;
     let store = database.clone();
-    // Saving an order twice is harmless, so it needs neither an order nor the idempotency key.
+    // Saving an order twice is harmless, so it needs neither an order key nor the idempotency key.
     let orders =
         queue.function(|_: &Order| None::<u32>, async move |order, _| store.save(order).await);
 
@@ -52,6 +50,5 @@ pub(crate) async fn open(wall: &Seawall, database: Database) -> Result<(Router, 
         .route("/search/{word}", get(routes::search))
         .layer(wall.server("browsing"))
         .with_state(database);
-    let drained = async move || queue.drained().await.map(drop).map_err(seawall::Error::from);
-    Ok((checkout.merge(browsing).route("/drained", get(drained)), recovered))
+    Ok(checkout.merge(browsing))
 }

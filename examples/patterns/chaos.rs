@@ -12,6 +12,7 @@ async fn main() -> Result<(), BoxError> {
     let fault = ChaosSettings::default().share(Percent(20.0)).error(true).seed(7);
     let fault = fault.latency(Duration::from_millis(5));
 
+    // Only an idempotent call is retried.
     for (title, protocol) in [("sent once", Plain::new()), ("retried", Plain::new().idempotent())] {
         // The same seed strikes the same attempts in both runs.
         let chaos = Chaos::new(OptIn::allow_faults(), "stock", [fault.clone()])?;

@@ -10,6 +10,7 @@ use tower::{Service, ServiceBuilder};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
+    // Only an idempotent call is hedged.
     for (name, protocol) in [("plain", Plain::new()), ("hedged", Plain::new().idempotent())] {
         let attempts = Cell::new(0);
         let hedge =

@@ -1,4 +1,4 @@
-//! A database goes away and comes back. A ping finds that out, and no query has to.
+//! Queries find a database gone. A ping finds it back, so no user's query has to be the trial.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;

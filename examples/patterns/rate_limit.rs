@@ -13,10 +13,13 @@ async fn main() -> Result<(), BoxError> {
         .service_fn(async |_| Ok::<_, BoxError>(()));
 
     for user in [1, 1, 1, 2] {
-        let error = sms.call(user).await.err();
-        match error.as_deref().and_then(|error| seawall::find::<Rejection>(error)?.retry_after()) {
+        let Err(error) = sms.call(user).await else {
+            println!("user {user} gets a text");
+            continue;
+        };
+        match seawall::find::<Rejection>(&*error).and_then(Rejection::retry_after) {
             Some(wait) => println!("user {user} must wait {wait:.0?}"),
-            None => println!("user {user} gets a text"),
+            None => return Err(error),
         }
     }
     Ok(())

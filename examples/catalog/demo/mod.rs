@@ -15,10 +15,11 @@ use seawall::BoxError;
 use seawall::admin::Admin;
 use tokio::net::TcpListener;
 
+use crate::callers::{PATIENCE, Seen};
 use crate::service;
 use dependencies::{Dependencies, Name};
 use faults::Fault;
-use traffic::Seen;
+use traffic::Traffic;
 
 const PHASE: Duration = Duration::from_secs(3);
 
@@ -37,22 +38,22 @@ async fn host(app: Router) -> Result<String, BoxError> {
 /// One catalog with dependencies of its own.
 struct Shop {
     dependencies: Dependencies,
-    callers: traffic::Callers,
+    traffic: Traffic,
 }
 
 impl Shop {
     async fn open(build: Build) -> Result<Shop, BoxError> {
         let dependencies = Dependencies::start().await?;
         let url = host(build(dependencies.urls.clone())?).await?;
-        Ok(Shop { dependencies, callers: traffic::Callers::new(url)? })
+        Ok(Shop { dependencies, traffic: Traffic::to(url)? })
     }
 
     /// Runs one phase, and waits until the shop is well again.
     async fn suffer(&self, name: Name, fault: Fault) -> Result<(Seen, Duration), BoxError> {
         self.dependencies.set(name, fault);
-        let seen = self.callers.drive(PHASE).await;
+        let seen = self.traffic.drive(PHASE).await;
         self.dependencies.set(name, Fault::None);
-        Ok((seen, self.callers.await_recovery().await?))
+        Ok((seen, self.traffic.await_recovery().await?))
     }
 }
 
@@ -60,9 +61,8 @@ pub(crate) async fn compare() -> Result<(), BoxError> {
     let protected = |urls| service::app(&crate::wall()?, urls);
     let (with, without) = (Shop::open(protected).await?, Shop::open(unprotected::app).await?);
     println!(
-        "{} requests a second for {PHASE:?} in each phase. Callers give up after {:?}.",
-        traffic::RATE,
-        traffic::PATIENCE
+        "{} requests a second for {PHASE:?} in each phase. Callers give up after {PATIENCE:?}.",
+        traffic::RATE
     );
     println!(
         "Slow is {:?} a call, flaky fails {}% of calls, and dead refuses connections.\n",
@@ -83,10 +83,7 @@ pub(crate) async fn compare() -> Result<(), BoxError> {
         println!("{phase:23}{:9}{}{:>8.1} s", "with", with.0, with.1.as_secs_f64());
         println!("{:23}{:9}{}{:>8.1} s", "", "without", without.0, without.1.as_secs_f64());
     }
-    println!("\nfull: a personalized page.  plain: a page in the default order.");
-    println!(
-        "refused: 503 with Retry-After.  failed: any other error.  gave up: no answer in time."
-    );
+    println!("\nfull: a personalized page.  degraded: a page in the default order.  refused: 503.");
     Ok(())
 }
 

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep};
 
 use super::crowd::Kind;
 use super::line::Line;
-use super::seen::Answer;
 use crate::ITEMS;
+use crate::callers::Answer;
 use crate::database::{Database, Order};
 
 /// How long it takes until every kind of traffic gets a full answer, and the report has moved on.

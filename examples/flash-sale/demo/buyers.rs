@@ -7,10 +7,8 @@ use seawall::BoxError;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::PATIENCE;
-use super::arrivals::arrive;
 use super::line::Line;
-use super::seen::{Answer, Seen};
+use crate::callers::{Answer, PATIENCE, Seen, arrive};
 use crate::database::Order;
 
 /// One buyer in so many hangs up on the first try, unless the answer comes at once.

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use http::header::USER_AGENT;
-use http::{Method, Request, StatusCode};
+use http::{Method, Request};
 use tokio::time::timeout;
 
-use super::PATIENCE;
-use super::arrivals::arrive;
 use super::line::Line;
-use super::seen::{Answer, Seen};
+use crate::callers::{Answer, PATIENCE, Seen, arrive};
 
 /// How many products the crowd looks at.
 const POPULAR: u32 = 20;
@@ -48,14 +46,10 @@ impl Kind {
         };
         let ask = async { line.turn().await?.send(request, &path, body).await };
         match timeout(PATIENCE, ask).await {
-            Ok(Ok(response)) if response.status().is_success() => {
-                let is_marked = response.headers().contains_key("x-degraded");
-                if is_marked { Answer::Degraded } else { Answer::Full }
+            Ok(Ok(response)) => {
+                Answer::of(response.status(), response.headers().contains_key("x-degraded"))
             }
-            Ok(Ok(response)) if response.status() == StatusCode::SERVICE_UNAVAILABLE => {
-                Answer::Refused
-            }
-            Ok(_) => Answer::Failed,
+            Ok(Err(_)) => Answer::Failed,
             Err(_) => Answer::TooSlow,
         }
     }

@@ -1,12 +1,11 @@
 //! The demo's machinery.
 
-mod arrivals;
 mod audit;
 mod buyers;
+mod child;
 mod crowd;
 mod line;
 mod process;
-mod seen;
 mod unprotected;
 
 use std::time::Duration;
@@ -17,17 +16,16 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::ITEMS;
+use crate::callers::{PATIENCE, Seen};
 use crate::database::{self, Database};
+pub(crate) use child::{Build, serve};
 use crowd::Kind;
 use line::Line;
 use process::Process;
-pub(crate) use process::{Build, serve};
-use seen::Seen;
 
 /// The crowd comes this long before the sale opens.
 const LEAD: Duration = Duration::from_secs(2);
 const SALE: Duration = Duration::from_secs(10);
-const PATIENCE: Duration = Duration::from_secs(1);
 /// Buyers never give up, so a shop that is stuck would keep the demo running.
 const LONGEST_RUN: Duration = Duration::from_secs(240);
 

@@ -1,46 +1,17 @@
-//! The shop as a child process, from both sides.
+//! Starts and kills the shop's process.
 
-use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use axum::serve::ListenerExt;
 use clap::ValueEnum;
-use seawall::{BoxError, Seawall};
+use seawall::BoxError;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
-use super::unprotected;
-use crate::database::{self, Database};
+use super::Build;
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum Build {
-    Protected,
-    Unprotected,
-}
-
-/// The child's side. It prints its address, and how many orders it found in its queue.
-pub(crate) async fn serve(build: Build) -> Result<(), BoxError> {
-    // The pipe closes when the demo ends, however that happens.
-    std::thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        std::process::exit(0)
-    });
-    let wall = Seawall::from_toml(include_str!("../rules.toml"))?;
-    let database = Database::open(database::FILE)?;
-    let (app, recovered) = match build {
-        Build::Protected => crate::shop::open(&wall, database).await?,
-        Build::Unprotected => (unprotected::open(database).await?, 0),
-    };
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    println!("{} {recovered}", listener.local_addr()?);
-    Ok(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), app).await?)
-}
-
-/// The demo's side.
 pub(super) struct Process {
     build: Build,
     directory: PathBuf,

@@ -1,4 +1,4 @@
-//! Callers who come when they like, however the shop is doing.
+//! Callers who come when they like, however the service is doing.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 /// Runs `count` visits, begun evenly over `span`. Each is timed from when it was due.
-pub(super) async fn arrive<F>(
+pub(crate) async fn arrive<F>(
     count: u32,
     span: Duration,
     visit: impl Fn(u32) -> F,

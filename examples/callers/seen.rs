@@ -3,8 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use http::StatusCode;
+
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Answer {
+pub(crate) enum Answer {
     Full,
     Degraded,
     Refused,
@@ -12,11 +14,22 @@ pub(super) enum Answer {
     TooSlow,
 }
 
+impl Answer {
+    pub(crate) fn of(status: StatusCode, is_degraded: bool) -> Answer {
+        match status {
+            StatusCode::SERVICE_UNAVAILABLE => Answer::Refused,
+            _ if !status.is_success() => Answer::Failed,
+            _ if is_degraded => Answer::Degraded,
+            _ => Answer::Full,
+        }
+    }
+}
+
 /// Each answer and how long it took, fastest first.
-pub(super) struct Seen(Vec<(Duration, Answer)>);
+pub(crate) struct Seen(Vec<(Duration, Answer)>);
 
 impl Seen {
-    pub(super) const HEADING: &str =
+    pub(crate) const HEADING: &str =
         "    count     full degraded  refused   failed too slow   p50 ms   p99 ms";
 }
 
