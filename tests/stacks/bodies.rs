@@ -19,7 +19,8 @@ async fn drain(request: Request<Body>) -> Reply {
 async fn a_streamed_body_is_replayed_whole_however_much_the_first_attempt_read() {
     for (read_first, keeps_reading) in (0..=4).flat_map(|chunks| [(chunks, false), (chunks, true)])
     {
-        let (service, log, _) = client("", move |call, request| async move {
+        let (readers, mut ends) = tokio::sync::mpsc::unbounded_channel();
+        let answer = async move |call, request: Request<Body>| {
             let mut body = request.into_body();
             if call == 2 {
                 let whole = body.collect().await?;
@@ -30,17 +31,22 @@ async fn a_streamed_body_is_replayed_whole_however_much_the_first_attempt_read()
                 body.frame().await.unwrap()?;
             }
             if keeps_reading {
-                // Half a body must end in an error, and never look complete.
-                tokio::spawn(
-                    async move { assert_eq!(body.collect().await.is_ok(), read_first == 4) },
-                );
+                tokio::spawn(async move { readers.send(body.collect().await.is_ok()) });
             }
             status(503)
+        };
+        let (service, log, _) = client("", move |call, request| {
+            let answer = answer.clone();
+            async move { answer(call, request).await }
         });
         let upload = body([Data("ab"), Wait(ms(5)), Data("cd"), Data("ef"), Trailer("x-sum", "6")]);
         let response = service.oneshot(request("PUT", &[("x-tag", "t")], upload)).await.unwrap();
         assert_eq!(read(response).await.unwrap(), "abcdef");
         assert_eq!(log.values("x-tag"), ["t", "t"]);
+        if keeps_reading {
+            // Half a body must end in an error, and never look complete.
+            assert_eq!(ends.recv().await, Some(read_first == 4), "after {read_first} frames");
+        }
     }
 }
 

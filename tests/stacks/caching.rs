@@ -209,14 +209,16 @@ async fn a_write_outdates_its_path_and_the_reads_in_flight() {
         });
         let held = started(service.call(get_path("/?page=2")));
         service.call(request("PUT", &[], Body::empty())).await.unwrap();
-        let mut page =
-            async || read(service.call(get_path("/?page=2")).await.unwrap()).await.unwrap();
+        let page =
+            async || read(service.clone().call(get_path("/?page=2")).await.unwrap()).await.unwrap();
         assert_eq!(page().await, "3");
         assert_eq!(read(held.await.unwrap()).await.unwrap(), "1");
         if rules.starts_with("cache") {
             assert_eq!(page().await, "3");
+            service.clone().call(request("POST", &[], Body::empty())).await.unwrap();
+            assert_eq!(page().await, "3", "a write that was refused changed nothing");
             client.cache().unwrap().invalidate("http://example.com/?other");
-            assert_eq!(page().await, "4");
+            assert_eq!(page().await, "5");
         }
     }
 }

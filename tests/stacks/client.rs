@@ -65,10 +65,12 @@ async fn retry_after_is_obeyed_in_every_form_or_ends_the_call() {
 
 #[tokio::test(start_paused = true)]
 async fn a_response_that_is_given_up_holds_no_permit_during_the_wait() {
-    let (mut service, _, client) =
+    let (mut service, log, client) =
         client("", |_, _| async { reply(429, &[("retry-after", "5")], body([Hang])) });
-    let _waiting = started(service.call(plain_get()));
-    assert_eq!(in_flight(client.resource()), 0.0);
+    let waiting = started(service.call(plain_get()));
+    assert_eq!((log.calls(), in_flight(client.resource())), (1, 0.0));
+    let _last = waiting.await.unwrap();
+    assert_eq!(log.calls(), 2);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,4 +1,4 @@
-//! Pages, switches and marks, as the rules set them.
+//! Pages, switches and the other ways to step down, as the rules set them.
 
 use seawall::switch::{Level, Mode};
 use seawall::{Plain, Pressure};
@@ -8,8 +8,7 @@ use crate::support::*;
 
 /// The status, `x-degraded` and body of the answer.
 async fn ask(app: &Router, method: &str, path: &str) -> String {
-    let request = Request::builder().method(method).uri(path).body(Body::empty()).unwrap();
-    let response = app.clone().oneshot(request).await.unwrap();
+    let response = app.clone().oneshot(request_to(method, path)).await.unwrap();
     let mark =
         response.headers().get("x-degraded").map_or("-", |it| it.to_str().unwrap()).to_owned();
     assert!(mark == "-" || response.headers()["cache-control"] == "no-store");
@@ -244,52 +243,6 @@ async fn a_pages_file_is_found_beside_the_rules_and_a_bad_rule_names_its_field()
         ("gray.a.share = '101%'", "gray.a.share"),
         ("batch.a.size = 0", "batch.a.size"),
     ] {
-        let error = Seawall::from_toml(rule).unwrap_err().to_string();
-        assert!(error.contains(named), "{rule}: {error}");
+        assert_refused(rule, named);
     }
-}
-
-#[tokio::test]
-async fn a_queue_opens_once_where_its_rules_say_and_follows_their_switch() {
-    let folder = tempfile::tempdir().unwrap();
-    let rules =
-        "switch.db.mode = 'off'\nwrite_behind.orders = { switch = 'db', file = 'orders.queue' }";
-    std::fs::write(folder.path().join("rules.toml"), rules).unwrap();
-    let wall = Seawall::from_file(folder.path().join("rules.toml")).unwrap();
-    let (queue, again) =
-        tokio::try_join!(wall.write_behind("orders"), wall.write_behind("orders")).unwrap();
-    queue.pause();
-    let orders = queue.function(|_: &u32| None::<u32>, async |_, _| Ok::<_, BoxError>(()));
-    orders.write(7).await.unwrap();
-    assert_eq!(again.backlog().await.unwrap().writes, 1);
-    assert!(folder.path().join("orders.queue").exists());
-
-    let unplaced = wall.write_behind("other").await.unwrap_err().to_string();
-    assert!(unplaced.starts_with("write_behind.other.file"), "{unplaced}");
-    for (rule, named) in [
-        ("write_behind.a.always = true", "write_behind.a.file"),
-        ("write_behind.a.redis = true", "must say where Redis is"),
-        ("write_behind.a = { file = 'a', attempts = 0 }", "write_behind.a.attempts"),
-        ("write_behind.a = { file = 'a', allways = true }", "allways"),
-        ("write_behind.a = { file = 'a', timeout = 5 }", "write_behind.a.timeout"),
-    ] {
-        let error = Seawall::from_toml(rule).unwrap_err().to_string();
-        assert!(error.contains(named), "{rule}: {error}");
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs redis-server"]
-async fn two_services_share_the_queue_that_their_rules_keep_in_redis() {
-    let redis = RedisServer::start(RedisServer::DURABLE);
-    let rules = format!(
-        "redis.url = '{}'\nwrite_behind.orders = {{ redis.lease = '1s', always = true }}",
-        redis.url()
-    );
-    let accepting = wall(&rules).write_behind("orders").await.unwrap();
-    accepting.pause();
-    let orders = accepting.function(|_: &u32| None::<u32>, async |_, _| Ok::<_, BoxError>(()));
-    assert!(orders.write(7).await.unwrap().is_queued());
-    let other = wall(&rules).write_behind("orders").await.unwrap();
-    assert_eq!(other.backlog().await.unwrap().writes, 1);
 }

@@ -38,10 +38,6 @@ async fn serve(wall: &Seawall) -> (String, Log) {
     (url, log)
 }
 
-fn channel(url: &str) -> Channel {
-    Channel::from_shared(url.to_owned()).unwrap().connect_lazy()
-}
-
 fn protected(client: &seawall::Client, url: &str) -> EchoClient<ClientService<Channel>> {
     EchoClient::new(client.layer(channel(url)))
 }
@@ -79,9 +75,7 @@ async fn a_limit_by_ip_finds_tonics_peer_and_answers_with_pushback() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_server_always_answers_deadline_exceeded_whoever_set_the_limit() {
     // A bare HTTP/2 client, which has no timer of its own, shows what the server sent.
-    let client = hyper_util::client::legacy::Client::builder(hyper_util::rt::TokioExecutor::new())
-        .http2_only(true)
-        .build_http();
+    let client = hyper_client().http2_only(true).build_http();
     for (rules, header) in [("server.it.timeout.total = '50ms'", "1H"), ("", "50m"), ("", "3m")] {
         let (url, _) = serve(&wall(rules)).await;
         let call = |_| {

@@ -6,7 +6,6 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use http_body_util::{Empty, Full};
 use hyper::body::Incoming;
-use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
@@ -54,7 +53,7 @@ async fn one_layer_is_one_limit_however_axum_applies_it() {
 }
 
 #[tokio::test]
-async fn a_permit_lasts_until_the_download_ends_or_its_caller_leaves() {
+async fn a_permit_lasts_through_a_download_until_its_caller_leaves() {
     let layer = wall("server.it.bulkhead = { limit = 1, queue = 0 }").server("it");
     let url =
         host(Router::new().fallback(async || body([Data("start"), Hang])).layer(layer.clone()))
@@ -101,8 +100,7 @@ async fn every_wrapper_passes_message_and_trailers_over_http2() {
     })
     .await;
     let client = wall(rules).client("it").fallback(Response::new(""));
-    let mut service =
-        client.layer(Client::builder(TokioExecutor::new()).http2_only(true).build_http());
+    let mut service = client.layer(hyper_client().http2_only(true).build_http());
     for _ in 0..20 {
         let request =
             || Request::post(&url).header(GRPC.0, GRPC.1).body(Full::<Bytes>::from("ask")).unwrap();
@@ -132,7 +130,7 @@ async fn a_hyper_proxy_replays_a_boxed_incoming_body_and_passes_rejections_up() 
     }))
     .await;
     let client = Seawall::new().client("upstream");
-    let service = client.layer(Client::builder(TokioExecutor::new()).build_http());
+    let service = client.layer(hyper_client().build_http());
     let proxy = hyper_server("", move |mut request| {
         *request.uri_mut() = upstream.parse().unwrap();
         let response = service.clone().oneshot(request.map(BodyExt::boxed));
@@ -163,8 +161,7 @@ async fn a_post_that_could_not_connect_is_retried_with_every_body_type() {
         B: seawall::http::body::RequestBody<Error: Into<BoxError>> + Send + 'static,
     {
         let (_socket, url) = dead_port();
-        let service =
-            Seawall::new().client("it").layer(Client::builder(TokioExecutor::new()).build_http());
+        let service = Seawall::new().client("it").layer(hyper_client().build_http());
         seawall::report(service.oneshot(Request::post(url).body(body).unwrap())).await.1.attempts
     }
     let full = || Full::<Bytes>::from("x");

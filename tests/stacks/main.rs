@@ -1,5 +1,6 @@
 //! Whole stacks: in process on paused time, and over real sockets on axum, tonic, hyper and reqwest.
 
+mod access;
 mod bodies;
 mod caching;
 mod child;
@@ -8,16 +9,19 @@ mod degradation;
 mod echo;
 mod functions;
 mod grpc;
-mod healing;
 mod health;
 mod hosts;
 mod kills;
 mod ledger;
 mod live;
+mod marks;
 mod odd_traffic;
 mod overload;
+mod pacing;
 mod parsers;
-mod queued_client;
+mod priorities;
+mod probes;
+mod queues;
 mod quotas;
 mod recovery;
 mod redis_limits;

@@ -1,25 +1,12 @@
-//! Keys, access lists and rate-limit headers over HTTP, on paused time.
-
-use std::net::SocketAddr;
+//! A server's rate limits over HTTP, with their keys and headers, on paused time.
 
 use crate::support::*;
 
-fn from(peer: &str, target: &str, headers: &[(&str, &str)]) -> Request<Body> {
-    let mut request = request("GET", headers, Body::empty());
-    *request.uri_mut() = target.parse().unwrap();
-    request.extensions_mut().insert(SocketAddr::new(peer.parse().unwrap(), 1));
-    request
-}
-
-fn to(target: &str, headers: &[(&str, &str)]) -> Request<Body> {
+pub(crate) fn to(target: &str, headers: &[(&str, &str)]) -> Request<Body> {
     from("192.0.2.1", target, headers)
 }
 
-fn server(rules: &str) -> seawall::ServerLayer {
-    wall(&format!("[server.it]\n{rules}")).server("it")
-}
-
-async fn statuses<const N: usize>(
+pub(crate) async fn statuses<const N: usize>(
     layer: &seawall::ServerLayer,
     requests: [Request<Body>; N],
 ) -> Vec<u16> {
@@ -104,14 +91,6 @@ async fn an_untidy_path_is_the_same_path() {
     let requests = spellings.map(|path| to(&format!("http://shop.test{path}"), &[]));
     let layer = one_by("paths = '/a/{id}', key = 'param:id'");
     assert_eq!(statuses(&layer, requests).await, [200, 429, 429, 429, 429, 200, 200, 200]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_denied_key_cannot_hide_beside_another() {
-    let layer = server("access = { key = 'header:k', deny_keys = 'stolen' }");
-    let with = |first, second| to("/", &[("k", first), ("k", second)]);
-    let requests = [with("stolen", "x"), with("", "stolen"), with("x", "x"), to("/", &[])];
-    assert_eq!(statuses(&layer, requests).await, [403, 403, 200, 200]);
 }
 
 #[test]
@@ -208,120 +187,6 @@ async fn a_429_has_the_headers_that_the_rules_choose() {
             expected
         );
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn access_lists_deny_before_they_allow_and_fail_closed() {
-    let layer = server(
-        "access = { allow = ['10.0.0.0/8', '10.1.0.0/16', '2001:db8::/32'], deny = '10.9.0.0/16', \
-         key = 'header:k', allow_keys = 'partner', deny_keys = 'stolen' }",
-    );
-    let requests = [
-        from("10.200.0.1", "/", &[]),
-        from("::ffff:10.0.0.1", "/", &[]),
-        from("2001:db8::1", "/", &[]),
-        to("/", &[("k", "partner")]),
-        to("/", &[("x-forwarded-for", "10.0.0.1")]),
-        from("10.9.0.1", "/", &[("k", "partner")]),
-        from("10.0.0.1", "/", &[("k", "stolen")]),
-        request("GET", &[("k", "partner")], Body::empty()),
-    ];
-    assert_eq!(statuses(&layer, requests).await, [200, 200, 200, 200, 403, 403, 403, 403]);
-    let response = layer.layer(backend(|_, _| hang()).0).call(to("/", &[GRPC])).await.unwrap();
-    assert!(
-        response.headers()["grpc-status"] == "7"
-            && !response.headers().contains_key("grpc-retry-pushback-ms")
-    );
-    assert!(!format!("{layer:?}").contains("partner"));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_ban_holds_for_its_time_or_until_it_is_lifted() {
-    let layer = server("access.key = 'cookie:user'");
-    let requests = || {
-        [
-            to("/", &[("cookie", "user=7")]),
-            from("2001:db8::2", "/", &[]),
-            to("/", &[("cookie", "user=8")]),
-        ]
-    };
-    layer.access().ban_key("7", secs(60)).unwrap();
-    layer.access().ban_address("2001:db8::1".parse().unwrap(), secs(600));
-    assert_eq!(statuses(&layer, requests()).await, [403, 403, 200]);
-    sleep(secs(60)).await;
-    assert_eq!(statuses(&layer, requests()).await, [200, 403, 200]);
-    layer.access().ban_address("2001:db8::1".parse().unwrap(), secs(0));
-    assert_eq!(statuses(&layer, requests()).await, [200, 200, 200]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_denied_key_is_known_however_it_is_spelt() {
-    let denying =
-        |key, value| server(&format!("access = {{ key = '{key}', deny_keys = '{value}' }}"));
-    let cookies = ["user =7", "user= 7", "user=8; user =7", "username=7"];
-    let cookies = cookies.map(|it| to("/", &[("cookie", it)]));
-    assert_eq!(statuses(&denying("cookie:user", "7"), cookies).await, [403, 403, 403, 200]);
-    let hosts = [to("/", &[("host", "a"), ("host", "b")]), to("/", &[("host", "a")])];
-    assert_eq!(statuses(&denying("host", "b"), hosts).await, [403, 200]);
-    let paths = ["/%7Eann", "/~ann", "/~bob"].map(|it| to(it, &[]));
-    assert_eq!(statuses(&denying("path", "/%7Eann"), paths).await, [403, 403, 200]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_kept_access_list_follows_the_rules_and_still_steers_the_server() {
-    let wall = wall("server.it.access.deny = '192.0.2.1'");
-    let (layer, access) = (wall.server("it"), wall.server("it").access());
-    let callers = || ["192.0.2.1", "192.0.2.2"].map(|peer| from(peer, "/", &[]));
-    let first = access.settings();
-    wall.update(seawall::Rules::from_toml("server.it.access.deny = '192.0.2.2'").unwrap()).unwrap();
-    assert_ne!(access.settings(), first);
-    assert_eq!(statuses(&layer, callers()).await, [200, 403]);
-    access.update(first).unwrap();
-    assert_eq!(statuses(&layer, callers()).await, [403, 200]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_client_waits_for_its_token() {
-    let (mut service, _, _) =
-        client("rate_limit = { rate = '4/s', burst = 1 }", |_, _| async { status(200) });
-    let ends =
-        futures_util::future::join_all((0..6).map(|_| timed(service.call(plain_get())))).await;
-    let ends: Vec<_> =
-        ends.iter().map(|(result, took)| result.as_ref().ok().map(|_| took.as_millis())).collect();
-    assert_eq!(ends, [Some(0), Some(250), Some(500), Some(750), Some(1000), None]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_client_with_a_limit_holds_back_for_as_long_as_the_server_says() {
-    let date = ("date", "Tue, 05 Jan 2027 10:00:00 GMT");
-    let spent = ("x-ratelimit-remaining", "0");
-    let answers: [(u16, &[_], u64); 7] = [
-        (429, &[("retry-after", "7"), ("ratelimit", "\"a\";r=0;t=9")], 7),
-        (200, &[("ratelimit", "\"day\";r=50;t=900, \"minute\";r=0;t=9")], 9),
-        (200, &[("ratelimit", "api; a=0; w=4")], 4),
-        (200, &[spent, ("x-ratelimit-reset", "3")], 3),
-        (200, &[spent, date, ("x-ratelimit-reset", "1799143205")], 5),
-        (200, &[spent, date, ("x-ratelimit-reset", "1799143206000")], 6),
-        (200, &[("ratelimit", "\"a\";r=zero;t=9")], 0),
-    ];
-    for (code, headers, pause) in answers {
-        let headers = headers.to_vec();
-        let rules = "retry = false\nrate_limit = [{ rate = '900/s' }, { rate = '100/s', wait = '1min', key = 'host' }]";
-        let (mut service, _, _) =
-            client(rules, move |_, _| std::future::ready(reply(code, &headers, Body::empty())));
-        service.call(get_path("http://a.test/")).await.unwrap();
-        assert_eq!(timed(service.call(get_path("http://b.test/"))).await.1, secs(0));
-        assert_eq!(timed(service.call(get_path("http://a.test/"))).await.1, secs(pause));
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_limit_without_a_key_holds_back_too() {
-    let rules = "retry = false\nrate_limit = { rate = '100/s', wait = '1min' }";
-    let spent = |_, _| std::future::ready(reply(200, &[("ratelimit", "a;r=0;t=9")], Body::empty()));
-    let (mut service, _, _) = client(rules, spent);
-    service.call(plain_get()).await.unwrap();
-    assert_eq!(timed(service.call(plain_get())).await.1, secs(9));
 }
 
 #[tokio::test(start_paused = true)]

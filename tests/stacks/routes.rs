@@ -19,8 +19,7 @@ async fn ask<const N: usize>(app: &Router, calls: [&str; N]) -> [u16; N] {
     let mut statuses = [0; N];
     for (call, status) in calls.iter().zip(&mut statuses) {
         let (method, path) = call.split_once(' ').unwrap();
-        let request = Request::builder().method(method).uri(path).body(Body::empty()).unwrap();
-        *status = app.clone().oneshot(request).await.unwrap().status().as_u16();
+        *status = app.clone().oneshot(request_to(method, path)).await.unwrap().status().as_u16();
     }
     statuses
 }
@@ -198,8 +197,7 @@ fn a_route_that_cannot_match_is_an_error() {
         ("'GET /a' = {}\n'get  /a' = {}", "the same route"),
         ("'/a'.rate_limit = { rate = '1/s', shared = true }", "must say where Redis is"),
     ] {
-        let error = Rules::from_toml(&format!("[server.it.route]\n{routes}")).unwrap_err();
-        assert!(error.to_string().contains(expected), "{error}");
+        assert_refused(&format!("[server.it.route]\n{routes}"), expected);
     }
 }
 
@@ -238,7 +236,7 @@ async fn a_programs_key_function_follows_the_rules_and_ends_with_its_layer() {
         ask(&app, ["GET /a?1", "GET /a?2", "GET /a?1", "GET /b?1"]).await,
         [200, 200, 429, 200]
     );
-    wall.update(Rules::from_toml(&rules("/b")).unwrap()).unwrap();
+    change(&wall, &rules("/b"));
     assert_eq!(
         ask(&app, ["GET /a?1", "GET /b?1", "GET /b?2", "GET /b?1"]).await,
         [200, 200, 200, 429]

@@ -92,8 +92,7 @@ fn a_bad_setting_is_an_error_with_its_place_and_cause() {
         ("idempotent = ['shop.Stock/Get']", "must start with /"),
         ("retry = {", "line 2"),
     ] {
-        let error = Seawall::from_toml(format!("[client.a]\n{line}")).unwrap_err().to_string();
-        assert!(error.contains(expected), "{line} gave: {error}");
+        assert_refused(&format!("[client.a]\n{line}"), expected);
     }
 }
 
@@ -121,4 +120,53 @@ fn a_page_of_several_lines_is_the_same_with_windows_line_ends() {
     let rules = "[server.shop]\nfallback.body = '''\nBack\nsoon'''\n";
     let read = |text: &str| seawall::Rules::from_toml(text).unwrap();
     assert_eq!(read(&rules.replace('\n', "\r\n")), read(rules));
+}
+
+#[tokio::test]
+async fn each_table_reaches_its_handle_and_a_bad_value_names_its_field() {
+    let wall = wall(
+        "pool.a.threads = 1\nisolate.a.threads = 1\nreset.a = {}\noutlier.a = {}\nmark.a = {}",
+    );
+    assert_eq!(wall.unused_rules().len(), 5);
+    let thread =
+        async || wall.pool("a").run(|_| Ok::<_, BoxError>(std::thread::current().id())).await;
+    let (first, second) = tokio::try_join!(thread(), thread()).unwrap();
+    assert_eq!(first, second);
+    let _handles = (wall.isolate("a"), wall.reset("a"), wall.outliers("a"), wall.marks("a"));
+    assert!(wall.unused_rules().is_empty());
+
+    for (rule, named) in [
+        ("pool.a.threads = 0", "pool.a.threads"),
+        ("server.a.mark = true", "server.a.mark.key"),
+        ("mark.a.failures = 1", "mark.a.failures"),
+        ("client.a.probe.successes = 0", "client.a.probe.successes"),
+        ("client.a.chaos = { share = '5%' }", "client.a.chaos[0].error"),
+        ("check.a = { paths = 'a', max_body = '1B' }", "check.a[0].paths"),
+    ] {
+        assert_refused(rule, named);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn faults_in_the_rules_strike_only_if_the_program_allows_them() {
+    let rules = r#"server.shop.chaos = { paths = "/a", error = true }
+        [client.it]
+        retry = false
+        timeout.attempt = "1s"
+        chaos = [{ paths = "/slow", latency = "5s" }, { paths = "/cut", abort = true }]"#;
+    for is_allowed in [false, true] {
+        let wall = if is_allowed { wall(rules).allow_faults() } else { wall(rules) };
+        let app = Router::new().route("/a", get("a")).layer(wall.server("shop"));
+        assert_eq!(app.oneshot(get_path("/a")).await.unwrap().status() == 503, is_allowed);
+
+        let mut service =
+            wall.client("it").layer(backend(|_, _| async { reply(200, &[], "body".into()) }).0);
+        let slow = service.call(get_path("/slow")).await;
+        assert_eq!(rejected_as(&slow), is_allowed.then_some(RejectionKind::Timeout));
+        assert_eq!(read(service.call(get_path("/cut")).await.unwrap()).await.is_err(), is_allowed);
+        assert_eq!(
+            count(&wall.client("it"), "breaker", Event::Failure),
+            if is_allowed { 2 } else { 0 }
+        );
+    }
 }

@@ -49,3 +49,21 @@ fn a_tonic_handler_passes_up_the_reasons() {
     assert_eq!(status.message(), "the request is invalid; name: is required");
     assert_eq!(find::<seawall::Rejection>(&status).unwrap().kind(), RejectionKind::Invalid);
 }
+
+#[tokio::test]
+async fn a_check_from_the_rules_also_stops_a_body_of_undeclared_length() {
+    let wall = wall("check.api = { max_body = '4B', content_types = 'text/plain' }");
+    let app = Router::new().route("/", any(async |text: String| text));
+    let url = host(app.layer(wall.check("api")).layer(wall.server("api"))).await;
+    let stream = || reqwest::Body::wrap(ScriptedBody::new([Data("abc"), Data("def")]));
+    for (kind, body, expected) in [
+        ("text/plain", "abc".into(), 200),
+        ("text/html", "abc".into(), 415),
+        ("text/plain", "abcdef".into(), 413),
+        ("text/plain", stream(), 413),
+    ] {
+        let response =
+            http().post(&url).header("content-type", kind).body::<reqwest::Body>(body).send().await;
+        assert_eq!(response.unwrap().status(), expected);
+    }
+}

@@ -1,20 +1,18 @@
 //! The server stack's answers, on paused time.
 
-use std::net::SocketAddr;
-
 use seawall::{Rejection, Status, context};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn server<F>(
+fn serving<F>(
     rules: &str,
     answer: impl Fn() -> F + Clone + Send + Sync + 'static,
 ) -> seawall::ServerService<Inner>
 where
     F: Future<Output = Reply> + Send + 'static,
 {
-    wall(&format!("[server.it]\n{rules}")).server("it").layer(backend(move |_, _| answer()).0)
+    server(rules).layer(backend(move |_, _| answer()).0)
 }
 
 async fn problem<B: http_body::Body<Error: Into<BoxError>>>(response: Response<B>) -> Value {
@@ -33,7 +31,7 @@ async fn each_rejection_is_answered_in_the_callers_protocol_without_internals() 
         (Deadline, 504, "4"),
     ] {
         let rejection = Rejection::new(kind, "secret-db").with_retry_after(ms(1200));
-        let mut service = server("", move || {
+        let mut service = serving("", move || {
             std::future::ready(Err(std::io::Error::other(rejection.clone()).into()))
         });
 
@@ -55,7 +53,7 @@ async fn each_rejection_is_answered_in_the_callers_protocol_without_internals() 
 
 #[tokio::test(start_paused = true)]
 async fn any_other_error_is_logged_and_answered_without_detail() {
-    let mut service = server("", async || Err("password=hunter2".into()));
+    let mut service = serving("", async || Err("password=hunter2".into()));
     let log = logged(async {
         let Ok(response) = service.call(plain_get()).await;
         assert_eq!(
@@ -81,29 +79,32 @@ async fn a_callers_deadline_can_only_shorten_ours() {
         (("grpc-timeout", "m"), 50),
     ] {
         let call =
-            server("timeout.total = '50ms'", hang).call(request("GET", &[header], Body::empty()));
+            serving("timeout.total = '50ms'", hang).call(request("GET", &[header], Body::empty()));
         let (Ok(response), took) = timed(call).await;
         assert_eq!((response.status().as_u16(), took), (504, ms(expected)), "{header:?}");
     }
-    let mut as_503 = server("timeout.total = '50ms'\nrespond.timeout_status = 503", hang);
+    let mut as_503 = serving("timeout.total = '50ms'\nrespond.timeout_status = 503", hang);
     assert_eq!(as_503.call(plain_get()).await.unwrap().status(), 503);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_server_has_no_timeout_of_its_own_and_survives_the_largest_deadline() {
-    let mut service = server("", async || {
+    let mut service = serving("", async || {
         sleep(secs(86_400)).await;
         reply(200, &[], format!("{}", context::time_left().is_some()).into())
     });
     assert_eq!(read(service.call(plain_get()).await.unwrap()).await.unwrap(), "false");
-    let far = request("POST", &[GRPC, ("grpc-timeout", "99999999H")], Body::empty());
-    assert_eq!(service.call(far).await.unwrap().status(), 200);
+    // Eleven thousand years are as good as no deadline.
+    for (far, has_deadline) in [("99999999S", "true"), ("99999999H", "false")] {
+        let far = request("POST", &[GRPC, ("grpc-timeout", far)], Body::empty());
+        assert_eq!(read(service.call(far).await.unwrap()).await.unwrap(), has_deadline);
+    }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_grpc_stream_that_outlasts_its_deadline_ends_with_trailers() {
     let mut service =
-        server("timeout.total = '1s'", async || reply(200, &[GRPC], body([Data("one"), Hang])));
+        serving("timeout.total = '1s'", async || reply(200, &[GRPC], body([Data("one"), Hang])));
     let whole = service.call(grpc_request()).await.unwrap().collect().await.unwrap();
     assert_eq!(whole.trailers().unwrap()["grpc-status"], "4");
     assert_eq!(whole.to_bytes(), "one");
@@ -140,14 +141,12 @@ async fn a_guard_names_the_dependency_as_text_unless_told_not_to() {
 /// Whether each request, from a peer and with headers, gets through a limit of one a minute.
 async fn admitted(rules: &str, requests: &[(&str, &[(&str, &str)])]) -> Vec<bool> {
     let mut service =
-        server(&format!("{rules}\nrate_limit = {{ rate = '1/min', key = 'ip' }}"), async || {
+        serving(&format!("{rules}\nrate_limit = {{ rate = '1/min', key = 'ip' }}"), async || {
             status(200)
         });
     let mut admitted = Vec::new();
     for (peer, headers) in requests {
-        let mut request = request("GET", headers, Body::empty());
-        request.extensions_mut().insert(SocketAddr::new(peer.parse().unwrap(), 4000));
-        admitted.push(service.call(request).await.unwrap().status() == 200);
+        admitted.push(service.call(from(peer, "/", headers)).await.unwrap().status() == 200);
     }
     admitted
 }
@@ -196,7 +195,7 @@ async fn forwarding_headers_count_only_as_far_as_trusted_proxies_wrote_them() {
 
 #[tokio::test(start_paused = true)]
 async fn requests_without_a_peer_share_one_quota_and_the_log_says_what_to_change() {
-    let mut service = server("rate_limit = { rate = '1/min', key = 'ip' }", async || status(200));
+    let mut service = serving("rate_limit = { rate = '1/min', key = 'ip' }", async || status(200));
     let log = logged(async {
         for expected in [200, 429, 429] {
             assert_eq!(service.call(plain_get()).await.unwrap().status(), expected);

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use http_body::Body as HttpBody;
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpSocket};
+use tonic::transport::Channel;
 use tower::util::BoxCloneSyncService;
 
 pub(crate) use axum::Router;
@@ -26,6 +27,21 @@ pub(crate) type Inner = BoxCloneSyncService<Request<Body>, Response<Body>, BoxEr
 
 pub(crate) fn wall(rules: &str) -> Seawall {
     Seawall::from_toml(rules).unwrap()
+}
+
+pub(crate) fn change(wall: &Seawall, rules: &str) {
+    wall.update(seawall::Rules::from_toml(rules).unwrap()).unwrap();
+}
+
+#[track_caller]
+pub(crate) fn assert_refused(rules: &str, expected: &str) {
+    let error = Seawall::from_toml(rules).unwrap_err().to_string();
+    assert!(error.contains(expected), "{rules} gave: {error}");
+}
+
+/// `server.it` under `rules`.
+pub(crate) fn server(rules: &str) -> seawall::ServerLayer {
+    wall(&format!("[server.it]\n{rules}")).server("it")
 }
 
 /// The headers of every request that a backend has had.
@@ -98,7 +114,19 @@ pub(crate) fn plain_get() -> Request<Body> {
 }
 
 pub(crate) fn get_path(path: &str) -> Request<Body> {
-    Request::get(path).body(Body::empty()).unwrap()
+    request_to("GET", path)
+}
+
+pub(crate) fn request_to(method: &str, path: &str) -> Request<Body> {
+    Request::builder().method(method).uri(path).body(Body::empty()).unwrap()
+}
+
+/// A GET from the address `peer`.
+pub(crate) fn from(peer: &str, target: &str, headers: &[(&str, &str)]) -> Request<Body> {
+    let mut request = request("GET", headers, Body::empty());
+    *request.uri_mut() = target.parse().unwrap();
+    request.extensions_mut().insert(SocketAddr::new(peer.parse().unwrap(), 1));
+    request
 }
 
 pub(crate) const GRPC: (&str, &str) = ("content-type", "application/grpc");
@@ -166,6 +194,14 @@ pub(crate) fn dead_port() -> (TcpSocket, String) {
 
 pub(crate) fn http() -> reqwest::Client {
     reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
+pub(crate) fn hyper_client() -> hyper_util::client::legacy::Builder {
+    hyper_util::client::legacy::Client::builder(hyper_util::rt::TokioExecutor::new())
+}
+
+pub(crate) fn channel(url: &str) -> Channel {
+    Channel::from_shared(url.to_owned()).unwrap().connect_lazy()
 }
 
 /// Waits for something that other tasks bring about over real sockets.

@@ -33,8 +33,7 @@ fn the_rules_say_what_the_builders_do() {
         ("timeout = { attempt.floor = '2s', total = '1s' }", "must not be longer than `total`"),
         ("hedge.budget = '0%'", "client.a.hedge.budget: must be"),
     ] {
-        let error = Seawall::from_toml(format!("[client.a]\n{written}")).unwrap_err().to_string();
-        assert!(error.contains(expected), "{error}");
+        assert_refused(&format!("[client.a]\n{written}"), expected);
     }
 }
 
@@ -94,7 +93,7 @@ async fn an_http_hedge_has_the_whole_body_and_its_loser_is_no_failure() {
 
 #[tokio::test(start_paused = true)]
 async fn pushback_stops_hedging() {
-    for code in [429, 503] {
+    for (code, calls) in [(200, 4), (429, 3), (503, 3)] {
         let rules = "hedge = { delay = '10ms', budget = '100%' }\nretry = false";
         let (mut service, log, _) = client(rules, move |number, _| async move {
             sleep(ms(if number > 2 { 100 } else { 0 })).await;
@@ -107,7 +106,7 @@ async fn pushback_stops_hedging() {
         for _ in 0..3 {
             service.call(plain_get()).await.unwrap();
         }
-        assert_eq!(log.calls(), 3);
+        assert_eq!(log.calls(), calls, "{code}");
     }
 }
 

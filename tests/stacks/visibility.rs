@@ -1,4 +1,4 @@
-//! Metrics, log events and the per-call report.
+//! Metrics, counters, log events and the per-call report.
 
 use metrics_util::debugging::{DebugValue, DebuggingRecorder};
 
@@ -81,4 +81,28 @@ async fn the_log_leaves_out_the_query_of_a_url_that_an_error_quotes() {
     });
     let log = log.await;
     assert!(log.matches("shop.test/a?***").count() == 2 && !log.contains("hidden"), "{log}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_counts_how_calls_end_and_how_long_they_take() {
+    let (service, _, client) = client("retry = false\nbreaker = false", async |number, _| {
+        sleep(ms(if number % 10 == 0 { 200 } else { 10 })).await;
+        status(if number % 4 == 0 { 500 } else { 200 })
+    });
+    for _ in 0..100 {
+        service.clone().oneshot(plain_get()).await.unwrap();
+    }
+    drop(started(service.oneshot(plain_get())));
+    let counts = [Event::Success, Event::Failure, Event::Ignored];
+    assert_eq!(counts.map(|event| count(&client, "traffic", event)), [75, 25, 1]);
+    let latency = client.resource().latency();
+    assert!((ms(10)..ms(11)).contains(&latency.percentile(0.5).unwrap()));
+    assert!((ms(200)..ms(213)).contains(&latency.percentile(0.95).unwrap()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_that_breaks_off_counts_as_its_dependencys_failure() {
+    let (service, _, client) = client("", async |_, _| reply(200, &[], body([Data("a"), Fail])));
+    read(service.oneshot(plain_get()).await.unwrap()).await.unwrap_err();
+    assert_eq!([Event::Success, Event::Failure].map(|it| count(&client, "traffic", it)), [0, 1]);
 }
