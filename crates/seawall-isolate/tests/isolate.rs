@@ -54,7 +54,9 @@ fn blocking(block: impl FnOnce() + Send) -> impl FnOnce(&Stop) -> Result<(), Box
 }
 
 fn until(holds: impl Fn() -> bool) {
+    let mut waits = 0..30_000;
     while !holds() {
+        waits.next().expect("it never came about");
         thread::sleep(ms(1));
     }
 }
