@@ -1,4 +1,4 @@
-//! A timeout finds its own limit, so a hang is noticed in milliseconds, and a slowdown is allowed.
+//! A timeout finds a tight limit by itself, and raises it when every call has become slower.
 
 use std::time::Duration;
 
