@@ -17,14 +17,15 @@ use crate::time::Tick;
 use crate::{local, turn};
 
 const MOST_SPARES: usize = 256;
-/// A worker asks tokio again after so many timers.
-const TRUSTED_FOR: u32 = 64;
+/// A worker that has yet to learn its runtime tries again after so many timers.
+const ASK_EVERY: u8 = 64;
 
 thread_local! {
     #[expect(clippy::vec_box, reason = "the box keeps a timer to one word")]
     static SPARES: RefCell<Vec<Box<Armed>>> = const { RefCell::new(Vec::new()) };
-    /// This worker's runtime, and for how many more timers to rely on that.
-    static HOME: Cell<Option<(runtime::Id, u32)>> = const { Cell::new(None) };
+    /// The runtime that this thread is a worker of, once that is known.
+    static HOME: Cell<Option<runtime::Id>> = const { Cell::new(None) };
+    static UNTIL_ASKING: Cell<u8> = const { Cell::new(0) };
 }
 
 /// The runtime that is running this code, whose timers alone are sure to fire.
@@ -36,15 +37,20 @@ fn current_runtime() -> runtime::Id {
     if runtime::worker_index().is_none_or(|index| index == 0) {
         return Handle::current().id();
     }
-    if let Some((id, left @ 1..)) = local::get(&HOME) {
-        local::replace(&HOME, Some((id, left - 1)));
-        return id;
-    }
+    local::get(&HOME).unwrap_or_else(ask_for_home)
+}
+
+/// Code on a worker may have entered another runtime, which can end first. Only a task is sure to
+/// run on a worker of its own, so a task is what tells the worker.
+#[cold]
+fn ask_for_home() -> runtime::Id {
     let handle = Handle::current();
-    // Code on the worker may have entered another runtime, whose timers must then run by themselves.
-    let drives_itself = handle.runtime_flavor() == RuntimeFlavor::MultiThread;
-    HOME.set(drives_itself.then(|| (handle.id(), TRUSTED_FOR)));
-    handle.id()
+    let (id, left) = (handle.id(), UNTIL_ASKING.get());
+    UNTIL_ASKING.set(left.checked_sub(1).unwrap_or(ASK_EVERY));
+    if left == 0 && handle.runtime_flavor() == RuntimeFlavor::MultiThread {
+        handle.spawn(async move { HOME.set(Some(id)) });
+    }
+    id
 }
 
 #[derive(Debug)]
@@ -84,10 +90,6 @@ impl Timer {
             return Poll::Pending;
         }
         let armed = self.0.get_or_insert_with(|| Armed::at(at));
-        // A timer that a worker took for its own may be of a runtime that has ended since.
-        if armed.sleep.is_elapsed() && armed.runtime != Handle::current().id() {
-            *armed = Armed::new(at);
-        }
         let mut poll = if armed.at <= at { armed.poll(cx) } else { Poll::Ready(()) };
         if poll.is_ready() && armed.at != at {
             armed.at = at;
@@ -165,7 +167,7 @@ mod tests {
                 for (builder, ends) in [(ending.worker_threads(1), true), (&mut undriven, false)] {
                     let mut other = Some(builder.enable_time().build().unwrap());
                     let entered = other.as_ref().map(|it| it.handle().clone()).unwrap();
-                    for _ in 0..=TRUSTED_FOR {
+                    for _ in 0..=2 * ASK_EVERY {
                         let _entered = entered.enter();
                         leave_a_spare();
                     }
@@ -174,6 +176,11 @@ mod tests {
                     sleep(Duration::from_millis(1)).await;
                     end(other);
                 }
+                while runtime::worker_index() != Some(0) && HOME.get().is_none() {
+                    leave_a_spare();
+                    tokio::task::yield_now().await;
+                }
+                assert!(HOME.get().is_none_or(|home| home == Handle::current().id()));
                 (0..3).for_each(|_| leave_a_spare());
                 tokio::task::block_in_place(|| {
                     let paused =
