@@ -13,14 +13,6 @@ pub(crate) fn get<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a H
         headers.get(name)
     }
 
-    if headers.keys_len() > FEW {
-        return hashed(headers, name);
-    }
-    let length = name.as_str().len();
-    for other in headers.keys() {
-        if other.as_str().len() == length && other == name {
-            return hashed(headers, name);
-        }
-    }
-    None
+    let may_be_there = headers.keys_len() > FEW || headers.keys().any(|other| other == name);
+    if may_be_there { hashed(headers, name) } else { None }
 }

@@ -90,10 +90,9 @@ impl Traffic {
     }
 
     pub(crate) fn totals(&self) -> Totals {
-        let sum = |count: usize| {
-            self.0.iter().map(|own| own.0[count].load(Relaxed)).fold(0, u64::wrapping_add)
-        };
-        Totals(std::array::from_fn(sum))
+        self.0.iter().fold(Totals::default(), |sum, own| {
+            Totals(std::array::from_fn(|at| sum.0[at].wrapping_add(own.0[at].load(Relaxed))))
+        })
     }
 }
 

@@ -12,16 +12,19 @@ use crate::Http;
 
 type Next = Option<Result<Frame<Bytes>, BoxError>>;
 
-struct Ahead<B> {
-    rest: Pin<Box<B>>,
-    first: Option<Next>,
+pin_project! {
+    struct Ahead<B> {
+        #[pin]
+        rest: B,
+        first: Option<Next>,
+    }
 }
 
 pin_project! {
     #[project = Projected]
     enum Inner<B> {
         Untouched { #[pin] body: B },
-        Ahead { ahead: Box<Ahead<B>> },
+        Ahead { ahead: Pin<Box<Ahead<B>>> },
     }
 }
 
@@ -37,7 +40,7 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Peeked<B> {
     #[inline(always)]
     pub(crate) fn new(body: B, look_ahead: bool) -> Self {
         let inner = match look_ahead {
-            true => Inner::Ahead { ahead: Box::new(Ahead { rest: Box::pin(body), first: None }) },
+            true => Inner::Ahead { ahead: Box::pin(Ahead { rest: body, first: None }) },
             false => Inner::Untouched { body },
         };
         Peeked { inner }
@@ -51,9 +54,10 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Peeked<B> {
         cx: &mut Context<'_>,
     ) -> Poll<Option<Verdict>> {
         let Inner::Ahead { ahead } = &mut self.inner else { return Poll::Ready(None) };
-        let first = match &mut ahead.first {
+        let ahead = ahead.as_mut().project();
+        let first = match ahead.first {
             Some(first) => first,
-            none => none.insert(ready!(ahead.rest.as_mut().poll_frame(cx).map_err(Into::into))),
+            none => none.insert(ready!(ahead.rest.poll_frame(cx).map_err(Into::into))),
         };
         Poll::Ready(Some(match first {
             Some(Ok(frame)) if frame.is_data() => Verdict::success(),
@@ -72,10 +76,13 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for Peeked<B> {
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next> {
         match self.project().inner.project() {
             Projected::Untouched { body } => body.poll_frame(cx).map_err(Into::into),
-            Projected::Ahead { ahead } => match ahead.first.take() {
-                Some(first) => Poll::Ready(first),
-                None => ahead.rest.as_mut().poll_frame(cx).map_err(Into::into),
-            },
+            Projected::Ahead { ahead } => {
+                let ahead = ahead.as_mut().project();
+                match ahead.first.take() {
+                    Some(first) => Poll::Ready(first),
+                    None => ahead.rest.poll_frame(cx).map_err(Into::into),
+                }
+            }
         }
     }
 
