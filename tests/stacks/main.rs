@@ -27,6 +27,7 @@ mod recovery;
 mod redis_limits;
 mod redis_queue;
 mod redis_stream;
+mod relays;
 mod reqwest_wrapper;
 mod routes;
 mod rules;

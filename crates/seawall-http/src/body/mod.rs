@@ -5,12 +5,14 @@ mod peeked;
 mod relay;
 mod request;
 mod reused;
+mod tape;
+mod timed;
 mod upload;
 
 pub use followed::Followed;
 pub use peeked::Peeked;
-pub(crate) use relay::Recording;
 pub use relay::Relay;
 pub use request::{RequestBody, Streamed};
 pub use reused::Reused;
+pub(crate) use tape::Recording;
 pub use upload::BodyUpload;

@@ -21,7 +21,7 @@ const SUPERSEDED: &str = "a later attempt has taken over the request body";
     message = "a Seawall client cannot send a request body of type `{Self}`",
     note = "box the body with `BodyExt::boxed`, or implement `seawall::http::body::RequestBody` for it"
 )]
-pub trait RequestBody: Body<Data = Bytes> + Unpin + Sized {
+pub trait RequestBody: Body<Data = Bytes, Error: Send> + Unpin + Sized {
     /// A copy, unless this is a stream.
     fn try_clone(&mut self) -> Option<Self> {
         None
@@ -79,8 +79,8 @@ fn superseded<E: 'static>() -> Option<E> {
     error.downcast().ok().map(|error| *error)
 }
 
-streamed!([E: 'static] BoxBody<Bytes, E>, superseded);
-streamed!([E: 'static] UnsyncBoxBody<Bytes, E>, superseded);
+streamed!([E: Send + 'static] BoxBody<Bytes, E>, superseded);
+streamed!([E: Send + 'static] UnsyncBoxBody<Bytes, E>, superseded);
 #[cfg(feature = "axum")]
 streamed!([] axum::body::Body, || Some(axum::Error::new(SUPERSEDED)));
 #[cfg(feature = "tonic")]

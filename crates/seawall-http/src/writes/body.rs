@@ -29,10 +29,10 @@ macro_rules! stored {
 stored!([] Full<Bytes>, |bytes| Some(Full::new(bytes)));
 stored!([] Empty<Bytes>, |bytes| bytes.is_empty().then(Empty::new));
 stored!([] String, |bytes| String::from_utf8(bytes.into()).ok());
-stored!([E: Into<BoxError> + 'static] BoxBody<Bytes, E>, |bytes| {
+stored!([E: Into<BoxError> + Send + 'static] BoxBody<Bytes, E>, |bytes| {
     Some(Full::new(bytes).map_err(|never| match never {}).boxed())
 });
-stored!([E: Into<BoxError> + 'static] UnsyncBoxBody<Bytes, E>, |bytes| {
+stored!([E: Into<BoxError> + Send + 'static] UnsyncBoxBody<Bytes, E>, |bytes| {
     Some(Full::new(bytes).map_err(|never| match never {}).boxed_unsync())
 });
 #[cfg(feature = "axum")]
