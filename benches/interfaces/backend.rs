@@ -14,7 +14,7 @@ use http_body_util::BodyExt;
 use tokio::time::sleep;
 use tonic::{Code, Status};
 
-use crate::grpc::{Ping, PingerServer};
+use crate::grpc::{EchoServer, Echoing};
 use crate::inputs::{ECHO_PATH, JSON};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,7 +105,7 @@ impl Backend {
             status
         };
         let work = move || async move { self.work().await.map(drop).map_err(status) };
-        tonic::service::Routes::new(PingerServer::new(Ping(work))).prepare()
+        tonic::service::Routes::new(EchoServer::new(Echoing(work))).prepare()
     }
 }
 

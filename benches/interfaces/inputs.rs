@@ -12,7 +12,7 @@ use http::header::{CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderValue, Method, Request};
 use prost::Message;
 
-use crate::grpc::Note;
+use crate::grpc::Text;
 use crate::row::Row;
 
 pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
@@ -94,7 +94,7 @@ fn visit_of(user: u64) -> &'static Visit {
 }
 
 fn framed(text: &str) -> &'static [u8] {
-    let message = Note { text: text.into() }.encode_to_vec();
+    let message = Text { text: text.into() }.encode_to_vec();
     [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat().leak()
 }
 
@@ -115,14 +115,14 @@ pub(crate) fn user_of<B>(request: &Request<B>) -> u64 {
     request.headers()["x-api-key"].to_str().unwrap()["live_".len()..].parse().unwrap()
 }
 
-pub(crate) fn note(user: u64) -> Note {
-    Note { text: visit_of(user).json.into() }
+pub(crate) fn text(user: u64) -> Text {
+    Text { text: visit_of(user).json.into() }
 }
 
 static TEXT: LazyLock<String> = LazyLock::new(|| word(&mut Rng::with_seed(0), CHUNK..CHUNK + 1));
 
-pub(crate) fn large_notes() -> impl Stream<Item = Note> {
-    stream::iter((0..LARGE / CHUNK).map(|_| Note { text: TEXT.clone() }))
+pub(crate) fn large_texts() -> impl Stream<Item = Text> {
+    stream::iter((0..LARGE / CHUNK).map(|_| Text { text: TEXT.clone() }))
 }
 
 /// The chunks of a large body. Each is also a gRPC message.
@@ -173,7 +173,7 @@ pub(crate) fn http(row: &Row, origin: &str, user: u64) -> Request<Body> {
 }
 
 pub(crate) fn grpc(row: &Row, user: u64) -> Request<Body> {
-    let path = if row.shape == Shape::Large { "/bench.Pinger/Echo" } else { "/bench.Pinger/Ping" };
+    let path = if row.shape == Shape::Large { "/test.Echo/Chat" } else { "/test.Echo/Say" };
     let mut headers = headers(row, user);
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
     request(row, (Method::POST, path.into(), headers, visit_of(user).message.into()))

@@ -13,7 +13,7 @@ use tokio::task::LocalSet;
 use tonic::transport::Channel;
 use tower::ServiceExt;
 
-use crate::grpc::{Note, PingerClient};
+use crate::grpc::{EchoClient, Text};
 use crate::hosts::Host;
 use crate::pairs::Pair;
 
@@ -90,8 +90,8 @@ pub(crate) fn tonic() -> Pair {
     let endpoint = Channel::from_shared(format!("http://{}", host.tonic(None))).unwrap();
     let new = || runtime.block_on(endpoint.connect()).unwrap();
     let (bare, protected) = (new(), Seawall::new().client("bench").layer(new()));
-    both!((host, runtime), PingerClient::new(bare), PingerClient::new(protected), |client| {
-        let answer = client.clone().ping(Note { text: "hello".into() }).await.unwrap();
+    both!((host, runtime), EchoClient::new(bare), EchoClient::new(protected), |client| {
+        let answer = client.clone().say(Text { text: "hello".into() }).await.unwrap();
         assert_eq!(answer.get_ref().text, "hello");
     })
 }

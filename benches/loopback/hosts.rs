@@ -18,7 +18,7 @@ use tokio::runtime::{Builder, Runtime};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-use crate::grpc::{Ping, PingerServer};
+use crate::grpc::{EchoServer, Echoing};
 
 pub(crate) fn app() -> Router {
     Router::new().route("/items/{id}", get(async || "hello"))
@@ -75,7 +75,7 @@ impl Host {
     pub(crate) fn tonic(&self, layer: Option<ServerLayer>) -> SocketAddr {
         self.serve(async move |listener| {
             let (service, mut server) =
-                (PingerServer::new(Ping(async || Ok(()))), Server::builder());
+                (EchoServer::new(Echoing(async || Ok(()))), Server::builder());
             let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
             match layer {
                 Some(it) => {

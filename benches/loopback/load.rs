@@ -37,7 +37,7 @@ pub(crate) fn wrk(server: SocketAddr) -> f64 {
 }
 
 fn h2load(server: SocketAddr, message: &Path) -> f64 {
-    let (url, message) = (format!("http://{server}/bench.Pinger/Ping"), message.to_str().unwrap());
+    let (url, message) = (format!("http://{server}/test.Echo/Say"), message.to_str().unwrap());
     let grpc = ["-Hcontent-type: application/grpc", "-Hte: trailers", "-d", message];
     let report = run("h2load", &[&["-n40000", "-c4", "-m16", &url], &grpc[..]].concat());
     assert!(report.contains(" 0 failed"), "{report}");

@@ -17,7 +17,7 @@ use tower::ServiceExt;
 use super::{Caller, Setting, caller, is_success, is_whole, pick, servers};
 use crate::backend::Backend;
 use crate::edge::Edge;
-use crate::grpc::PingerClient;
+use crate::grpc::EchoClient;
 use crate::inputs::{self, Shape};
 
 pub(super) fn function(setting: Setting) -> Caller {
@@ -114,21 +114,21 @@ pub(super) fn tonic(setting: Setting) -> Caller {
     let channel = tower::service_fn(move |request: Request<Body>| {
         channel.clone().oneshot(request.map(tonic::body::Body::new))
     });
-    let client = PingerClient::new(setting.protect(Edge::new(channel)));
+    let client = EchoClient::new(setting.protect(Edge::new(channel)));
     caller((client, setting.row), |(client, row), user| {
         let (mut client, metadata) = (client.clone(), inputs::headers(row, user));
         let request =
             tonic::Request::from_parts(MetadataMap::from_headers(metadata), <_>::default(), ());
         Box::pin(async move {
             if row.shape != Shape::Large {
-                return client.ping(request.map(|()| inputs::note(user))).await.is_ok();
+                return client.say(request.map(|()| inputs::text(user))).await.is_ok();
             }
-            let Ok(notes) = client.echo(request.map(|()| inputs::large_notes())).await else {
+            let Ok(texts) = client.chat(request.map(|()| inputs::large_texts())).await else {
                 return false;
             };
-            let (mut notes, mut length) = (notes.into_inner(), 0);
-            while let Ok(Some(note)) = notes.message().await {
-                length += note.text.len();
+            let (mut texts, mut length) = (texts.into_inner(), 0);
+            while let Ok(Some(message)) = texts.message().await {
+                length += message.text.len();
             }
             is_whole(row, length)
         })

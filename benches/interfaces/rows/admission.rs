@@ -13,7 +13,7 @@ const MARKS: &str = "mark.key = 'header:x-api-key'";
 const OFF: &str = "\n[switch.feature]\nmode = 'off'";
 const AUTOMATIC: &str = "\n[switch.feature]\npressure = 'high'";
 const PATHS: &str = "switch.feature = ['/comments/*', '/{section}/{id}']";
-const PRIORITIES: &str = "priority.critical = ['/orders/*', '/bench.Pinger/*']
+const PRIORITIES: &str = "priority.critical = ['/orders/*', '/test.Echo/*']
     priority.background = ['/recommendations/{id}']
     priority.bots = 'sheddable'
     priority.trusted_peers = ['10.0.1.0/24']";

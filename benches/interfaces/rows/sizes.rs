@@ -12,7 +12,7 @@ const ROOMY: &[Host] = &[Function, Axum, TonicServer, Reqwest, HyperClient, Toni
 pub(super) fn rows() -> Vec<Row> {
     let defaults = |title, hosts| row(title, hosts, "").counts("traffic", Success);
     let routes = (0..10_000).map(|id| format!("route.'/{{section}}/{id}'.bulkhead = true\n"));
-    let routes = routes.collect::<String>() + "route.'/bench.Pinger/Ping'.bulkhead = true";
+    let routes = routes.collect::<String>() + "route.'/test.Echo/Say'.bulkhead = true";
     let queue = |title, hosts| {
         let rules = "shed = false\nbulkhead = { limit = 1, queue = 100000, wait = '1h' }";
         row(title, hosts, rules).counts("bulkhead", Queued)
