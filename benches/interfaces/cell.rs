@@ -105,14 +105,18 @@ fn warmed(row: &'static Row, host: Host, threads: u64, wall: Option<&Seawall>) -
 
     if let Some(waiters) = row.waiters.filter(|_| wall.is_some() || !row.is_whole) {
         (load.tasks, load.gate) = (waiters, (waiters > 100).then_some(backend));
-        if wall.is_none() {
+        if wall.is_none() && !host.is_server() {
             load.caller = one_at_a_time(load.caller);
+        }
+        // The first round pays for the waiters' memory and connections, and may be the only one.
+        if load.gate.is_some() {
+            load.run(waiters);
         }
     }
     load
 }
 
-/// Bare waiters wait for tokio's semaphore, or each would need a connection.
+/// A bare client's waiters wait for tokio's semaphore, or each would need a connection.
 fn one_at_a_time(inner: Caller) -> Caller {
     caller((inner, Semaphore::new(1)), |(inner, turn), user| {
         Box::pin(async move {

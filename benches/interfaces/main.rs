@@ -3,6 +3,7 @@
 //! `cargo bench --bench interfaces -- WORD` runs only the rows whose title has that word. The rows
 //! with Redis need `redis-server`. The run fails if a row's calls do not end as it claims.
 
+mod apart;
 mod backend;
 mod cell;
 mod edge;
@@ -39,11 +40,11 @@ struct Gap {
 }
 
 /// Prints the row, and gives its worst gap.
-fn run(row: &'static Row, false_claims: &mut Vec<String>) -> Option<Gap> {
+fn run(number: usize, row: &Row, false_claims: &mut Vec<String>) -> Option<Gap> {
     let mut gaps = Vec::new();
     let mut figure = |host: Host, threads| {
         let place = format!("{} | {} | {threads}", row.title, host.name());
-        match cell::measure(row, host, threads) {
+        match apart::measure(number, host, threads) {
             Ok(cell) => {
                 let line = format!("| {place} | {:.0} | {:.0} |", cell.gap, cell.bare);
                 gaps.push(Gap { nanos: cell.gap, line });
@@ -65,13 +66,17 @@ fn run(row: &'static Row, false_claims: &mut Vec<String>) -> Option<Gap> {
 
 fn main() -> ExitCode {
     let rows: &[Row] = rows::all().leak();
+    if let Some(code) = apart::serve(rows) {
+        return code;
+    }
     let (mut gaps, mut false_claims) = (Vec::new(), Vec::new());
     println!("{LEGEND}");
     for (is_whole, title) in [(false, "Added to the bare call"), (true, "The whole call")] {
         let names = Host::ALL.map(Host::name).join(" | ");
         println!("\n| {title} | {names} |\n|---|{}", "--:|".repeat(Host::ALL.len()));
-        let rows = rows.iter().filter(|it| it.is_whole == is_whole && filter::is_wanted(it.title));
-        gaps.extend(rows.filter_map(|row| run(row, &mut false_claims)));
+        let is_wanted = |row: &Row| row.is_whole == is_whole && filter::is_wanted(row.title);
+        let rows = rows.iter().enumerate().filter(|(_, row)| is_wanted(row));
+        gaps.extend(rows.filter_map(|(number, row)| run(number, row, &mut false_claims)));
     }
 
     println!("\n| The worst gaps | Interface | Threads | At least | Bare |\n|---|---|--:|--:|--:|");

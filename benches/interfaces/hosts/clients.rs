@@ -47,7 +47,8 @@ fn upstream(backend: Backend) -> String {
         loop {
             let (socket, _) = listener.accept().await.unwrap();
             socket.set_nodelay(true).unwrap();
-            servers::serve(socket, servers::handler(backend));
+            let handler = servers::handler(backend);
+            servers::serve(socket, move || handler.clone());
         }
     });
     origin

@@ -118,6 +118,9 @@ impl Setting {
                 Edge::new((row.server)(wall.server(name)).layer(inner))
             }
             (Some(wall), inner) => Edge::new((row.client)(wall.client(name)).layer(inner)),
+            (None, inner) if host.is_server() && row.waiters.is_some() && !row.is_whole => {
+                servers::one_at_a_time(inner)
+            }
             (None, inner) => Edge::new(inner),
         });
         if stacks.len() == 1 {

@@ -2,7 +2,7 @@
 //! called as their connections call them, and hyper's connections run over pipes in memory.
 
 use std::convert::Infallible;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::body::Body;
@@ -13,8 +13,8 @@ use http::Request;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::Semaphore;
 use tonic::transport::server::TcpConnectInfo;
 use tower::{Service, ServiceExt};
 
@@ -52,44 +52,66 @@ pub(super) fn handler(backend: Backend) -> Edge {
     Edge::new(tower::service_fn(move |request| backend.handle(request).map(Ok::<_, Infallible>)))
 }
 
+/// A bare server's waiters wait for tokio's semaphore. They do so where the stack would be, so that
+/// they hold their requests and connections too.
+pub(super) fn one_at_a_time(inner: Edge) -> Edge {
+    let (inner, turn) = &*Box::leak(Box::new((inner, Semaphore::new(1))));
+    Edge::new(tower::service_fn(move |request| async move {
+        let _turn = turn.acquire().await;
+        inner.clone().send(request).await
+    }))
+}
+
 /// Serves one connection. It carries many users' calls, and each keeps its own address.
-pub(super) fn serve(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, service: Edge) {
-    let service =
-        TowerToHyperService::new(service.map_request(|mut request: Request<Incoming>| {
-            let peer = peer(user_of(&request));
-            request.extensions_mut().insert(peer);
-            request
-        }));
+pub(super) fn serve(
+    io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    service: impl Fn() -> Edge + Send + 'static,
+) {
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        let peer = peer(user_of(&request));
+        request.extensions_mut().insert(peer);
+        service().send(request.map(Body::new))
+    });
     let http = hyper::server::conn::http1::Builder::new();
     tokio::spawn(http.serve_connection(TokioIo::new(io), service));
 }
 
-async fn connect(service: &Edge) -> SendRequest<Body> {
-    let (near, far) = tokio::io::duplex(1 << 20);
-    serve(far, service.clone());
-    let (sender, connection) = handshake(TokioIo::new(near)).await.unwrap();
-    tokio::spawn(connection);
-    sender
+/// Bare and protected calls use the same ones. A connection's buffers and tasks cost ten times
+/// what Seawall does, and how much depends on where in memory they lie.
+static IDLE: Mutex<Vec<Connection>> = Mutex::new(Vec::new());
+
+struct Connection {
+    sender: SendRequest<Body>,
+    /// What answers at its far end.
+    service: Arc<Mutex<&'static Edge>>,
+}
+
+impl Connection {
+    async fn to(service: &'static Edge) -> Connection {
+        let idle = IDLE.lock().unwrap().pop();
+        if let Some(mut idle) = idle
+            && idle.sender.ready().await.is_ok()
+        {
+            *idle.service.lock().unwrap() = service;
+            return idle;
+        }
+        let ((near, far), service) = (tokio::io::duplex(1 << 20), Arc::new(Mutex::new(service)));
+        let current = service.clone();
+        serve(far, move || Edge::clone(&current.lock().unwrap()));
+        let (sender, connection) = handshake(TokioIo::new(near)).await.unwrap();
+        tokio::spawn(connection);
+        Connection { sender, service }
+    }
 }
 
 pub(super) fn hyper(setting: Setting) -> Caller {
-    let idle = Mutex::new(Vec::<SendRequest<Body>>::new());
-    let service = setting.protect(handler(setting.backend));
-    caller((service, idle, setting.row), |(service, idle, row), user| {
+    let service = &*Box::leak(Box::new(setting.protect(handler(setting.backend))));
+    caller((service, setting.row), |&(service, row), user| {
         Box::pin(async move {
-            let mut sender = idle.lock().unwrap().pop();
-            if let Some(it) = &mut sender
-                && it.ready().await.is_err()
-            {
-                sender = None;
-            }
-            let mut sender = match sender {
-                Some(it) => it,
-                None => connect(service).await,
-            };
-            let response = sender.send_request(inputs::http(row, "", user)).await;
+            let mut connection = Connection::to(service).await;
+            let response = connection.sender.send_request(inputs::http(row, "", user)).await;
             let is_success = is_success(row, response.ok().map(|it| it.map(Body::new))).await;
-            idle.lock().unwrap().push(sender);
+            IDLE.lock().unwrap().push(connection);
             is_success
         })
     })

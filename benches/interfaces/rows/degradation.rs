@@ -53,6 +53,7 @@ pub(super) fn rows() -> Vec<Row> {
     };
     let (both, fresh) = (&[Function, Axum, HyperServer][..], "ttl = '1h'");
     let large = "ttl = '1h'\nmax_entries = 2000000\nmax_size = '4GiB'";
+    let large_in_client = format!("[client.{NAME}.cache]\n{large}");
     vec![
         row("Fallback page, not needed", HTTP, PAGE),
         in_code("Fallback in code, not needed", ""),
@@ -63,6 +64,9 @@ pub(super) fn rows() -> Vec<Row> {
         client("Coalescing, a call alone", "coalesce = true").strangers().counts("coalesce", Miss),
         client("Client's cache, a miss", "cache.ttl = '1h'").strangers().counts("cache", Miss),
         client("Client's cache, a hit", "cache.ttl = '1h'").regulars(1000).answered("cache", Hit),
+        client("Client's cache, a hit, 1,000,000 keys", &large_in_client)
+            .regulars(1_000_000)
+            .answered("cache", Hit),
         client(
             "Client's cache, stale in an outage",
             "cache = true\nretry = false\nbreaker.open_for = '1h'",
@@ -74,7 +78,7 @@ pub(super) fn rows() -> Vec<Row> {
         named("Named cache, a miss", both, fresh).strangers().counts("cache", Miss),
         named("Named cache, a hit, 1 key", both, fresh).regulars(1).answered("cache", Hit),
         named("Named cache, a hit, 1,000 keys", both, fresh).regulars(1000).answered("cache", Hit),
-        named("Named cache, a hit, 1,000,000 keys", &[Function, Axum], large)
+        named("Named cache, a hit, 1,000,000 keys", both, large)
             .regulars(1_000_000)
             .answered("cache", Hit),
         named("Named cache, stale after a failure", both, "")

@@ -6,16 +6,13 @@ use super::*;
 use crate::inputs::Shape;
 use crate::row::row;
 
-/// Each waiter in a hyper server would need a connection of its own.
-const ROOMY: &[Host] = &[Function, Axum, TonicServer, Reqwest, HyperClient, TonicClient];
-
 pub(super) fn rows() -> Vec<Row> {
     let defaults = |title, hosts| row(title, hosts, "").counts("traffic", Success);
     let routes = (0..10_000).map(|id| format!("route.'/{{section}}/{id}'.bulkhead = true\n"));
     let routes = routes.collect::<String>() + "route.'/test.Echo/Say'.bulkhead = true";
-    let queue = |title, hosts| {
+    let queue = |title| {
         let rules = "shed = false\nbulkhead = { limit = 1, queue = 100000, wait = '1h' }";
-        row(title, hosts, rules).counts("bulkhead", Queued)
+        row(title, ALL, rules).counts("bulkhead", Queued)
     };
     let shared = |title| {
         let row = row(title, HTTP_CLIENTS, "coalesce = true");
@@ -31,8 +28,8 @@ pub(super) fn rows() -> Vec<Row> {
             .unranked(),
         Row { resources: 10_000, ..defaults("10,000 resources", ALL) }.regulars(10_000),
         row("10,000 routes", SERVERS, routes).regulars(10_000).counts("bulkhead", Admitted),
-        queue("Bulkhead, 10 waiters, over a semaphore", ALL).waiters(10),
-        queue("Bulkhead, 100,000 waiters, over a semaphore", ROOMY).waiters(100_000),
+        queue("Bulkhead, 10 waiters, over a semaphore").waiters(10),
+        queue("Bulkhead, 100,000 waiters, over a semaphore").waiters(100_000),
         shared("Coalescing, 10 waiters").waiters(10),
         shared("Coalescing, 100,000 waiters").waiters(100_000),
     ]
