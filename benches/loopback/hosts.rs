@@ -21,7 +21,16 @@ use tonic::transport::server::TcpIncoming;
 use crate::grpc::{EchoServer, Echoing};
 
 pub(crate) fn app() -> Router {
-    Router::new().route("/items/{id}", get(async || "hello"))
+    app_doing(|| ())
+}
+
+/// Its handler calls `work` first.
+pub(crate) fn app_doing(work: fn()) -> Router {
+    let handler = move || async move {
+        work();
+        "hello"
+    };
+    Router::new().route("/items/{id}", get(handler))
 }
 
 /// Its servers stop when it is dropped.

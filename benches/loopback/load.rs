@@ -15,8 +15,12 @@ use seawall::Seawall;
 use tokio::time::Instant;
 use tower::util::MapFutureLayer;
 
-use crate::hosts::{Host, app};
+use crate::hosts::{Host, app, app_doing};
 use crate::pairs::Pair;
+
+const PIPELINING: &str = "
+    function init() batch = wrk.format():rep(4) end
+    function request() return batch end";
 
 fn run(program: &str, arguments: &[&str]) -> String {
     let output = Command::new(program).args(arguments).output();
@@ -30,7 +34,12 @@ fn figure(text: Option<&str>, report: &str) -> f64 {
 
 /// One second of 64 connections. Every answer must be a success.
 pub(crate) fn wrk(server: SocketAddr) -> f64 {
-    let report = run("wrk", &["-t1", "-c64", "-d1s", &format!("http://{server}/items/7")]);
+    wrk_with(server, &[])
+}
+
+fn wrk_with(server: SocketAddr, options: &[&str]) -> f64 {
+    let url = format!("http://{server}/items/7");
+    let report = run("wrk", &[&["-t1", "-c64", "-d1s"], options, &[&url]].concat());
     assert!(!report.contains("Non-2xx") && !report.contains("errors"), "{report}");
     let after = report.split_once("Requests/sec:").map(|it| it.1);
     figure(after.and_then(|it| it.split_whitespace().next()), &report)
@@ -48,6 +57,18 @@ fn under_wrk(host: Host, servers: [SocketAddr; 2]) -> Pair {
     Pair::serving(move |with| {
         let _serving = &host;
         wrk(servers[usize::from(with)])
+    })
+}
+
+/// hyper alone answers faster than wrk asks. It then spends its spare time on smaller batches of
+/// events, so it still looks busy, and added work only takes the place of those. Asking for several
+/// answers at once spares wrk most of its system calls, and the server sets the pace.
+fn under_pipelining_wrk(host: Host, servers: [SocketAddr; 2]) -> Pair {
+    let mut script = tempfile::NamedTempFile::new().unwrap();
+    script.write_all(PIPELINING.as_bytes()).unwrap();
+    Pair::serving(move |with| {
+        let _serving = &host;
+        wrk_with(servers[usize::from(with)], &["-s", script.path().to_str().unwrap()])
     })
 }
 
@@ -79,14 +100,21 @@ pub(crate) fn timing() -> Pair {
 }
 
 /// A known cost. If it does not show, then neither can Seawall's.
-pub(crate) fn control() -> Pair {
-    let spin = || {
-        let began = Instant::now();
-        while began.elapsed() < Duration::from_nanos(500) {}
-    };
+fn spin() {
+    let began = Instant::now();
+    while began.elapsed() < Duration::from_nanos(500) {}
+}
+
+pub(crate) fn axum_control() -> Pair {
+    let host = Host::new();
+    let servers = [host.axum(app()), host.axum(app_doing(spin))];
+    under_wrk(host, servers)
+}
+
+pub(crate) fn hyper_control() -> Pair {
     let host = Host::new();
     let servers = [host.hyper(None), host.hyper_doing(spin, None)];
-    under_wrk(host, servers)
+    under_pipelining_wrk(host, servers)
 }
 
 pub(crate) fn axum() -> Pair {
@@ -98,7 +126,7 @@ pub(crate) fn axum() -> Pair {
 pub(crate) fn hyper() -> Pair {
     let host = Host::new();
     let servers = [host.hyper(None), host.hyper(Some(Seawall::new().server("bench")))];
-    under_wrk(host, servers)
+    under_pipelining_wrk(host, servers)
 }
 
 pub(crate) fn tonic() -> Pair {
