@@ -150,7 +150,12 @@ impl<P, T> Fetch<P, T> {
     {
         let seat = seat.filter(|seat| seat.ticket.leads());
         let began = if engine.store.is_open() { Tick::now() } else { Tick::ZERO };
-        let (result, degraded) = degraded::watched(async { call().await }).await;
+        // `degraded::watched` would hold the call's future twice, and it can be large.
+        let mut degraded = None;
+        let result = {
+            let mut call = pin!(degraded::watch(&mut degraded, call));
+            poll_fn(|cx| degraded::watch(&mut degraded, || call.as_mut().poll(cx))).await
+        };
         self.land(engine, seat, (result, degraded), began).await
     }
 }

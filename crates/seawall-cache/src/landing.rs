@@ -1,6 +1,6 @@
 //! The end of a leader's call: what is shared with its followers, and what is kept.
 
-use seawall_core::protocol::{Reuse, Terms, Uncopied};
+use seawall_core::protocol::{Copied, Reuse, Terms, Uncopied};
 use seawall_core::time::Tick;
 use seawall_core::{BoxError, Degraded, FailureKind, Outcome, Reason, SharedError, degraded};
 
@@ -18,6 +18,9 @@ pub(crate) struct Landing<V> {
     pub(crate) trouble: Option<Outcome>,
     pub(crate) degraded: Option<Degraded>,
 }
+
+/// What comes of reading a response into memory.
+type Reading<V, A> = Result<Copied<V, A>, Uncopied<A>>;
 
 /// What is known of a call's outcome before its body has been read.
 #[derive(Clone, Copy)]
@@ -96,14 +99,14 @@ impl<P, T> Fetch<P, T> {
         &self,
         engine: &Engine<K, V>,
         seat: Place<'_, K, V>,
-        (copied, in_body): (Result<V, Uncopied<P::Answer>>, Option<Degraded>),
+        (copied, in_body): (Reading<V, P::Answer>, Option<Degraded>),
         mut finding: Finding,
     ) -> Fetched<P::Answer>
     where
         P: Reuse<Res, Copy = V>,
     {
-        let copy = match copied {
-            Ok(copy) => copy,
+        let Copied { copy, answer } = match copied {
+            Ok(copied) => copied,
             Err(Uncopied { answer, is_broken: true }) => {
                 let trouble = Some(Outcome::Failure(FailureKind::Transport));
                 return Fetched { result: Ok(answer), trouble };
@@ -123,6 +126,7 @@ impl<P, T> Fetch<P, T> {
             None => {}
         };
         seat.land(keep, || finding.landing(Some(Ok(copy.clone()))));
-        Fetched { result: Ok(self.protocol.answer(copy, None)), trouble: finding.trouble }
+        let answer = answer.unwrap_or_else(|| self.protocol.answer(copy, None));
+        Fetched { result: Ok(answer), trouble: finding.trouble }
     }
 }

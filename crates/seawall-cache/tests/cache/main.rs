@@ -1,6 +1,7 @@
 //! The cache and coalescing, on paused time unless threads are the point.
 
 mod coalescing;
+mod copies;
 mod staleness;
 mod updates;
 

@@ -144,7 +144,7 @@ pub trait Reuse<Res>: Protocol<Res> {
         &self,
         response: Res,
         cap: u64,
-    ) -> impl Future<Output = Result<Self::Copy, Uncopied<Self::Answer>>> + Send;
+    ) -> impl Future<Output = Result<Copied<Self::Copy, Self::Answer>, Uncopied<Self::Answer>>> + Send;
 
     /// How many bytes the copy takes, as far as is known.
     fn size(_copy: &Self::Copy) -> u64 {
@@ -153,6 +153,15 @@ pub trait Reuse<Res>: Protocol<Res> {
 
     /// The answer from a copy that has just come, or has been `kept`.
     fn answer(&self, copy: Self::Copy, kept: Option<Kept>) -> Self::Answer;
+}
+
+/// A response that has been copied.
+#[derive(Debug)]
+pub struct Copied<C, A> {
+    /// What others are answered from.
+    pub copy: C,
+    /// The response for its own caller, if that costs less than an [answer](Reuse::answer) from the copy.
+    pub answer: Option<A>,
 }
 
 /// A response that could not be copied. Nothing of it is lost.
@@ -187,8 +196,8 @@ impl<Res: Clone + Send, R: Classify<Res>, E: Classify<dyn Error>> Reuse<Res> for
         &self,
         response: Res,
         _: u64,
-    ) -> impl Future<Output = Result<Res, Uncopied<Res>>> + Send {
-        std::future::ready(Ok(response))
+    ) -> impl Future<Output = Result<Copied<Res, Res>, Uncopied<Res>>> + Send {
+        std::future::ready(Ok(Copied { copy: response, answer: None }))
     }
 
     #[inline(always)]

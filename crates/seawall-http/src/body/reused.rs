@@ -9,6 +9,7 @@ use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 use seawall_core::BoxError;
 use seawall_core::time::{Tick, Timer};
+use smallvec::SmallVec;
 
 /// How long a response is held back to be copied. One that takes longer is streamed.
 const LONGEST_COPY: Duration = Duration::from_secs(1);
@@ -49,40 +50,35 @@ impl<B> Reused<B> {
 }
 
 impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Reused<B> {
-    /// Reads all of `body`. If it is over `cap`, slow, has trailers or fails, this gives it back
-    /// as it was, and says whether it failed.
-    pub(crate) async fn read(body: B, cap: u64) -> Result<Bytes, (Self, bool)> {
-        let (mut body, mut read, mut size) = (Box::pin(body), VecDeque::new(), 0);
-        let (until, mut timer) = (Tick::now() + LONGEST_COPY, Timer::default());
-        let (is_over, is_broken) = loop {
+    /// Reads all the data of `body`. If it is over `cap`, slow, has trailers or fails, this gives
+    /// it back as it was, and says whether it failed.
+    pub(crate) async fn read(body: B, cap: u64) -> Result<SmallVec<[Bytes; 2]>, (Self, bool)> {
+        let (mut body, mut data, mut size) = (Box::pin(body), SmallVec::new(), 0);
+        let (mut until, mut timer, mut last) = (None, Timer::default(), None);
+        while last.is_none() && size <= cap {
             let next = std::future::poll_fn(|cx| {
-                timer.limit(body.as_mut().poll_frame(cx).map_err(Into::into), until, cx)
+                if let Poll::Ready(next) = body.as_mut().poll_frame(cx).map_err(Into::into) {
+                    return Poll::Ready(Some(next));
+                }
+                let until = *until.get_or_insert_with(|| Tick::now() + LONGEST_COPY);
+                timer.poll_at(until, cx).map(|()| None)
             });
-            match next.await {
-                None => break (false, false),
-                // Joined into a buffer of its own, as a frame can keep a far larger one alive.
-                Some(None) => {
-                    return Ok(data(&read).map(|it| &it[..]).collect::<Vec<_>>().concat().into());
-                }
-                Some(Some(next)) => {
-                    let length = next.as_ref().ok().and_then(Frame::data_ref).map(Bytes::len);
-                    let is_broken = next.is_err();
-                    read.push_back(next);
+            let Some(next) = next.await else { break };
+            match next.map(|next| next.map(Frame::into_data)) {
+                None => return Ok(data),
+                Some(Ok(Ok(bytes))) => {
                     // Even an empty frame takes memory.
-                    size += length.unwrap_or(0).max(1) as u64;
-                    if length.is_none() || size > cap {
-                        break (length.is_none(), is_broken);
-                    }
+                    size += bytes.len().max(1) as u64;
+                    data.push(bytes);
                 }
+                Some(Ok(Err(trailers))) => last = Some(Ok(trailers)),
+                Some(Err(error)) => last = Some(Err(error)),
             }
-        };
-        let begun = Box::new(Begun { read, rest: (!is_over).then_some(body) });
-        Err((Reused { inner: Inner::Begun { begun } }, is_broken))
+        }
+        let (rest, is_broken) = (last.is_none().then_some(body), matches!(last, Some(Err(_))));
+        let read = data.into_iter().map(|bytes| Ok(Frame::data(bytes))).chain(last).collect();
+        Err((Reused { inner: Inner::Begun { begun: Box::new(Begun { read, rest }) } }, is_broken))
     }
-}
-
-fn data(read: &VecDeque<Next>) -> impl Iterator<Item = &Bytes> {
-    read.iter().flatten().filter_map(Frame::data_ref)
 }
 
 impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for Reused<B> {
@@ -121,7 +117,8 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>>> Body for Reused<B> {
             Inner::Whole { bytes } => SizeHint::with_exact(bytes.len() as u64),
             Inner::Begun { begun } => {
                 let rest = begun.rest.as_ref().map(|it| it.size_hint()).unwrap_or_default();
-                super::relay::add_to_hint(rest, data(&begun.read).map(Bytes::len).sum())
+                let data = begun.read.iter().flatten().filter_map(Frame::data_ref);
+                super::relay::add_to_hint(rest, data.map(Bytes::len).sum())
             }
         }
     }

@@ -2,33 +2,25 @@
 
 mod editions;
 mod ignored;
+mod key;
 mod reads;
+mod stored;
 mod terms;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
+use http::Response;
 use http::header::{AGE, CONNECTION, TRANSFER_ENCODING};
-use http::{Response, response};
 use http_body::Body;
-use seawall_core::protocol::{Kept, Reuse, Uncopied};
+use seawall_core::protocol::{Copied, Kept, Reuse, Uncopied};
 use seawall_core::time::Tick;
 use seawall_core::{BoxError, Degraded};
 
 use crate::Http;
 use crate::body::Reused;
-pub use reads::{HttpReads, ReadKey, TransportId};
+pub use key::ReadKey;
+pub use reads::{HttpReads, TransportId};
+pub use stored::StoredResponse;
 pub(crate) use terms::Directives;
-
-/// A whole response in a cache.
-#[derive(Clone)]
-pub struct StoredResponse(Arc<(response::Parts, Bytes)>);
-
-impl std::fmt::Debug for StoredResponse {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("StoredResponse").field(&self.0.0.status).finish()
-    }
-}
 
 impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Send> Reuse<Response<B>> for Http {
     type Copy = StoredResponse;
@@ -43,24 +35,19 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Send> Reuse<Response<B>> for
         &self,
         response: Response<B>,
         cap: u64,
-    ) -> Result<StoredResponse, Uncopied<Self::Answer>> {
+    ) -> Result<Copied<StoredResponse, Self::Answer>, Uncopied<Self::Answer>> {
         if response.body().size_hint().lower() > cap {
             return Err(Uncopied { answer: self.pass(response), is_broken: false });
         }
         let (mut head, body) = response.into_parts();
         match Reused::read(body, cap).await {
-            Ok(bytes) => {
+            Ok(mut frames) => {
                 for of_one_hop in [CONNECTION, TRANSFER_ENCODING] {
                     head.headers.remove(of_one_hop);
                 }
-                // A value is a slice of the transport's read buffer, all of which it would keep.
-                for value in head.headers.values_mut() {
-                    if let Ok(mut own) = http::HeaderValue::from_bytes(value.as_bytes()) {
-                        own.set_sensitive(value.is_sensitive());
-                        *value = own;
-                    }
-                }
-                Ok(StoredResponse(Arc::new((head, bytes))))
+                let copy = StoredResponse::of(&head, &frames);
+                let body = if frames.len() == 1 { frames.remove(0) } else { copy.body() };
+                Ok(Copied { copy, answer: Some(Response::from_parts(head, Reused::whole(body))) })
             }
             Err((body, is_broken)) => {
                 Err(Uncopied { answer: Response::from_parts(head, body), is_broken })
@@ -69,15 +56,11 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Send> Reuse<Response<B>> for
     }
 
     fn size(copy: &StoredResponse) -> u64 {
-        let (head, body) = &*copy.0;
-        let fields =
-            head.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + 100);
-        (fields.sum::<usize>() + body.len()) as u64
+        copy.size() as u64
     }
 
     fn answer(&self, copy: StoredResponse, kept: Option<Kept>) -> Self::Answer {
-        let (head, body) = Arc::unwrap_or_clone(copy.0);
-        let mut response = Response::from_parts(head, Reused::whole(body));
+        let mut response = Response::from_parts(copy.head(), Reused::whole(copy.body()));
         if let Some(kept) = kept {
             let _ = response
                 .headers_mut()

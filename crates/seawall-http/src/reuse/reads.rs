@@ -9,23 +9,15 @@ use seawall_core::meter::Meter;
 use seawall_core::protocol::{Deadlines, Identity, Purpose, Reads, Terms, Wishes};
 use seawall_core::spread::Spread;
 use seawall_core::{BoxError, FailureKind, Outcome, Resource};
-use smallvec::SmallVec;
 
 use super::editions::Editions;
 use super::ignored::Ignored;
+use super::key::ReadKey;
 use super::terms::{self, Directives};
 use crate::{Http, grpc};
 
-/// A GET's target and headers.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct ReadKey(Box<[u8]>);
-
-/// It can hold credentials, so this does not show it.
-impl std::fmt::Debug for ReadKey {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("ReadKey")
-    }
-}
+/// Most keys fit, and allocators keep blocks of this size at hand.
+const USUAL_KEY: usize = 1024;
 
 /// Says which HTTP requests ask the same: GETs with the same target and headers.
 ///
@@ -140,7 +132,7 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
             return Purpose::Other;
         }
 
-        let (mut key, ignored) = (SmallVec::<[u8; 1024]>::new(), self.state.ignored.load());
+        let (mut key, ignored) = (Vec::with_capacity(USUAL_KEY), self.state.ignored.load());
         key.extend_from_slice(&ignored.version.to_le_bytes());
         key.extend_from_slice(&self.transport.to_le_bytes());
         key.extend_from_slice(&self.state.editions.of(target.path()).to_le_bytes());
@@ -179,7 +171,7 @@ impl<B: http_body::Body, R> Reads<Request<B>, Response<R>> for HttpReads {
         }
         let (key_size, key_version) = (key.len() as u64, ignored.version);
         let wishes = Wishes { identity, key_size, key_version, ..wishes_of(request, &said) };
-        Purpose::Read(ReadKey(key[..].into()), wishes)
+        Purpose::Read(ReadKey::new(&key), wishes)
     }
 
     fn terms(&self, identity: Identity, response: &Response<R>) -> Terms {
