@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use seawall_core::admit::{Admission, AdmitLayer, NoWait, Policy, Record, Witness};
+use seawall_core::meter::{Event, Meter};
 use seawall_core::shared::Shared;
 use seawall_core::time::Tick;
 use seawall_core::{Outcome, RejectionKind, shareable};
@@ -45,10 +46,29 @@ pub(crate) struct Membership(Shared<State>);
 #[derive(Debug)]
 struct State {
     fleet: Arc<Fleet>,
+    /// The fleet's, one load nearer. A call is mostly a chain of loads that wait for each other.
+    meter: Meter,
     seat: Arc<Seat>,
 }
 
 shareable!(State);
+
+impl State {
+    #[inline]
+    fn succeed(&self) {
+        self.meter.count(Event::Success);
+        self.seat.succeed();
+    }
+
+    #[cold]
+    fn miss(&self, outcome: Outcome, term: u64) {
+        self.meter.count(outcome.into());
+        // Ejecting an overloaded instance would only pass its load to the next.
+        if let Outcome::Failure(_) = outcome {
+            self.fleet.fail(&self.seat, term);
+        }
+    }
+}
 
 impl Membership {
     pub(crate) fn leave(&self) {
@@ -64,7 +84,8 @@ impl Drop for Membership {
 
 impl Instance {
     pub(crate) fn join(fleet: &Arc<Fleet>, name: Arc<str>) -> Instance {
-        let state = State { seat: fleet.join(name), fleet: fleet.clone() };
+        let state =
+            State { seat: fleet.join(name), fleet: fleet.clone(), meter: fleet.meter.clone() };
         Instance(Arc::new(Membership(Shared::new(state))))
     }
 
@@ -94,7 +115,7 @@ impl Instance {
         Arc::downgrade(&self.0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn witness(&self) -> Witness<InstanceCall> {
         Witness::new(InstanceCall { state: self.0.0.clone(), term: self.seat().term() })
     }
@@ -123,15 +144,11 @@ pub struct InstanceCall {
 }
 
 impl Record for InstanceCall {
-    #[inline]
+    #[inline(always)]
     fn record(&self, outcome: Outcome) {
-        let State { fleet, seat } = &*self.state;
-        fleet.meter.count(outcome.into());
         match outcome {
-            Outcome::Success => seat.succeed(),
-            Outcome::Failure(_) => fleet.fail(seat, self.term),
-            // Ejecting an overloaded instance would only pass its load to the next.
-            Outcome::Overload | Outcome::Ignored => {}
+            Outcome::Success => self.state.succeed(),
+            _ => self.state.miss(outcome, self.term),
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Member<S, P> {
 }
 
 impl<S, P> Member<S, P> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(instance: Instance, inner: S, protocol: P) -> Self {
         Member { instance, returning: None, protocol, inner }
     }
@@ -48,7 +48,7 @@ where
         ResponseFuture<S::Future, Witness<InstanceCall>, NoWait<Witness<InstanceCall>>, P>;
 
     /// Reserves nothing, so an ejection also stops a service that a balancer has as ready.
-    #[inline]
+    #[inline(always)]
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         if self.returning.is_some() || self.instance.is_ejected() {
             ready!(self.poll_return(cx));
@@ -60,7 +60,7 @@ where
         poll.map_err(Into::into)
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, request: Req) -> Self::Future {
         let witness = Some(self.instance.witness());
         ResponseFuture::new(witness, self.protocol.clone(), || self.inner.call(request))
@@ -76,7 +76,7 @@ impl<S: Load, P> Load for Member<S, P> {
 }
 
 impl<S: Clone, P: Clone> Clone for Member<S, P> {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Self {
         Member::new(self.instance.clone(), self.inner.clone(), self.protocol.clone())
     }
