@@ -24,6 +24,8 @@ struct Failed<Res, Alt, F> {
     state: Shared<State>,
 }
 
+type Waiting<Res, Alt, F> = Option<Box<Failed<Res, Alt, F>>>;
+
 pin_project! {
     /// The future of a [`FallbackService`](crate::FallbackService).
     #[must_use = "futures do nothing unless polled"]
@@ -31,7 +33,7 @@ pin_project! {
         #[pin]
         call: Dispatch<S, Req, F>,
         kept: Option<(Kept, Shared<State>)>,
-        failed: Option<Box<Failed<Res, Alt, Making>>>,
+        failed: Waiting<Res, Alt, Making>,
         protocol: P,
         strategy: PhantomData<fn() -> T>,
     }
@@ -64,8 +66,8 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         let protocol = &*this.protocol;
-        let mut failed = match this.failed.take() {
-            Some(failed) => failed,
+        let failed = match this.failed.take() {
+            Some(failed) => *failed,
             None => {
                 let original = ready!(this.call.as_mut().poll(cx));
                 if let Some((kept, state)) = this.kept.take()
@@ -80,33 +82,44 @@ where
                 }
             }
         };
-        let mut made = None;
-        if let Some(mut rescue) = failed.rescue.take() {
-            let Poll::Ready(response) = rescue.poll(cx) else {
-                failed.original = failed.original.map(|response| protocol.release(response));
-                failed.rescue = Some(rescue);
-                *this.failed = Some(failed);
-                return Poll::Pending;
-            };
-            rescue.end();
-            match response.map(|result| result.map_err(Into::into)) {
-                Some(Ok(response)) if !T::is_failure(&response, protocol) => made = Some(response),
-                failure => {
-                    failed.state.meter.count(Event::Failure);
-                    let error: Option<BoxError> = failure.and_then(Result::err);
-                    if failed.writes && error.is_none_or(|it| protocol.classify_error(&*it).sent) {
-                        failed.original = failed.original.map_err(as_sent);
-                    }
+        poll_failed::<Req, S::Response, T, P>(failed, this.failed, protocol, cx)
+    }
+}
+
+/// Answers a call that has `failed`. If that takes a wait, the call moves to its `place`.
+#[inline(never)]
+fn poll_failed<Req, Res, T: Strategy<Req, P>, P: Substitute<Res, T::Response>>(
+    mut failed: Failed<P::Either, T::Response, T::Future>,
+    place: &mut Waiting<P::Either, T::Response, T::Future>,
+    protocol: &P,
+    cx: &mut Context<'_>,
+) -> Poll<Result<P::Either, BoxError>> {
+    let mut made = None;
+    if let Some(mut rescue) = failed.rescue.take() {
+        let Poll::Ready(response) = rescue.poll(&failed.state, cx) else {
+            failed.original = failed.original.map(|response| protocol.release(response));
+            failed.rescue = Some(rescue);
+            *place = Some(Box::new(failed));
+            return Poll::Pending;
+        };
+        rescue.end();
+        match response.map(|result| result.map_err(Into::into)) {
+            Some(Ok(response)) if !T::is_failure(&response, protocol) => made = Some(response),
+            failure => {
+                failed.state.meter.count(Event::Failure);
+                let error: Option<BoxError> = failure.and_then(Result::err);
+                if failed.writes && error.is_none_or(|it| protocol.classify_error(&*it).sent) {
+                    failed.original = failed.original.map_err(as_sent);
                 }
             }
         }
-        let Some(response) = made.or(failed.last_resort) else {
-            return Poll::Ready(failed.original);
-        };
-        failed.state.meter.count(Event::FellBack);
-        report::note_fallback(failed.original.as_ref().err(), failed.outcome);
-        Poll::Ready(Ok(protocol.substitute(response)))
     }
+    let Some(response) = made.or(failed.last_resort) else {
+        return Poll::Ready(failed.original);
+    };
+    failed.state.meter.count(Event::FellBack);
+    report::note_fallback(failed.original.as_ref().err(), failed.outcome);
+    Poll::Ready(Ok(protocol.substitute(response)))
 }
 
 #[cold]
@@ -116,7 +129,7 @@ fn begin<Req, Res, T: Strategy<Req, P>, P: Substitute<Res, T::Response>>(
     kept: T::Kept,
     state: Shared<State>,
     protocol: &P,
-) -> Box<Failed<P::Either, T::Response, T::Future>> {
+) -> Failed<P::Either, T::Response, T::Future> {
     let (error, rejection) = match &original {
         Ok(response) => (None, protocol.rejection(response)),
         Err(error) => (Some(&**error), find(&**error)),
@@ -125,7 +138,7 @@ fn begin<Req, Res, T: Strategy<Req, P>, P: Substitute<Res, T::Response>>(
     let (last_resort, writes) = (T::last_resort(&kept, cause), T::writes(&kept));
     let rescue = Rescue::start(&state, T::WAITS, || T::start(kept, cause, protocol));
     let original = original.map(|response| protocol.primary(response));
-    Box::new(Failed { original, outcome: verdict.outcome, rescue, writes, last_resort, state })
+    Failed { original, outcome: verdict.outcome, rescue, writes, last_resort, state }
 }
 
 /// `error` must no longer say that nothing was sent, or the next link would send the write again.

@@ -153,3 +153,30 @@ async fn an_update_changes_the_limits_and_keeps_the_stand_ins_counted() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_strategy_that_claims_not_to_wait_is_still_held_to_its_time() {
+    #[derive(Clone)]
+    struct Hanging;
+
+    impl<P> seawall_fallback::Strategy<Ask, P> for Hanging {
+        type Kept = ();
+        type Response = u32;
+        type Error = BoxError;
+        type Future = std::future::Pending<Result<u32, BoxError>>;
+
+        const WAITS: bool = false;
+
+        fn keep(&self, _: &mut Ask, _: &P) -> Option<()> {
+            Some(())
+        }
+
+        fn start((): (), _: seawall_fallback::Cause<'_>, _: &P) -> Option<Self::Future> {
+            Some(std::future::pending())
+        }
+    }
+
+    let mut service = Fallback::new("test", Hanging).layer(Plain::new()).layer(Mock::new());
+    let (result, took) = timed(service.call(Ask::Fail)).await;
+    assert_eq!((&*result.unwrap_err().to_string(), took), ("asked to fail", secs(10)));
+}
