@@ -117,6 +117,11 @@ impl Row {
         self.users(1 << 40)
     }
 
+    /// Strangers, after enough of them to fill a cache of the default size and its table of paths.
+    pub(crate) fn evicting(self) -> Row {
+        Row { warm_up: 30_000, ..self.strangers() }
+    }
+
     pub(crate) fn shape(self, shape: Shape) -> Row {
         Row { shape, ..self }
     }

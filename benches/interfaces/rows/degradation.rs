@@ -61,8 +61,8 @@ pub(super) fn rows() -> Vec<Row> {
             .shape(Reads)
             .answered("fallback", FellBack),
         in_code("Fallback in code", "breaker.force = 'open'").answered("fallback", FellBack),
-        client("Coalescing, a call alone", "coalesce = true").strangers().counts("coalesce", Miss),
-        client("Client's cache, a miss", "cache.ttl = '1h'").strangers().counts("cache", Miss),
+        client("Coalescing, a call alone", "coalesce = true").evicting().counts("coalesce", Miss),
+        client("Client's cache, a miss", "cache.ttl = '1h'").evicting().counts("cache", Miss),
         client("Client's cache, a hit", "cache.ttl = '1h'").regulars(1000).answered("cache", Hit),
         client("Client's cache, a hit, 1,000,000 keys", &large_in_client)
             .regulars(1_000_000)
@@ -75,7 +75,7 @@ pub(super) fn rows() -> Vec<Row> {
         .then(Failing)
         .answered("cache", Stale),
         row("Client's cache, a write", HTTP_CLIENTS, "cache.ttl = '1h'").shape(Writes),
-        named("Named cache, a miss", both, fresh).strangers().counts("cache", Miss),
+        named("Named cache, a miss", both, fresh).evicting().counts("cache", Miss),
         named("Named cache, a hit, 1 key", both, fresh).regulars(1).answered("cache", Hit),
         named("Named cache, a hit, 1,000 keys", both, fresh).regulars(1000).answered("cache", Hit),
         named("Named cache, a hit, 1,000,000 keys", both, large)
