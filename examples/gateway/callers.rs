@@ -1,6 +1,7 @@
 //! The callers' connections. No layer can close one, so their time limits are here.
 
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use http::Request;
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use seawall::timeout::TimeoutSettings;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
@@ -20,16 +22,24 @@ use tower::ServiceExt;
 
 /// How long a connection may take to bring a request's head. `axum::serve` would wait for ever.
 const HEAD: Duration = Duration::from_secs(30);
+/// How long the requests in progress get to end, once the gateway is to stop.
+const DRAIN: Duration = Duration::from_secs(25);
 
-pub(crate) async fn serve(mut listener: TcpListener, app: Router) -> ! {
+pub(crate) async fn serve(mut listener: TcpListener, app: Router, stop: impl Future) {
+    let (connections, mut stop) = (GracefulShutdown::new(), pin!(stop));
     loop {
         // axum's `accept` outlasts errors, such as a lack of file descriptors.
-        let (socket, peer) = Listener::accept(&mut listener).await;
-        tokio::spawn(serve_connection(socket, peer, app.clone()));
+        let (socket, peer) = tokio::select! {
+            accepted = Listener::accept(&mut listener) => accepted,
+            _ = &mut stop => break,
+        };
+        tokio::spawn(serve_connection(socket, peer, app.clone(), connections.watcher()));
     }
+    drop(listener);
+    let _ = timeout(DRAIN, connections.shutdown()).await;
 }
 
-async fn serve_connection(socket: TcpStream, peer: SocketAddr, app: Router) {
+async fn serve_connection(socket: TcpStream, peer: SocketAddr, app: Router, watcher: Watcher) {
     let _ = socket.set_nodelay(true);
     // A caller that stops reading would hold its permits.
     let mut socket = TimeoutWriter::new(socket);
@@ -45,8 +55,9 @@ async fn serve_connection(socket: TcpStream, peer: SocketAddr, app: Router) {
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http1().timer(TokioTimer::new()).header_read_timeout(HEAD);
     http.http2().timer(TokioTimer::new()).keep_alive_interval(HEAD);
+    let connection = http.serve_connection_with_upgrades(TokioIo::new(Box::pin(socket)), service);
     tokio::select! {
-        _ = http.serve_connection_with_upgrades(TokioIo::new(Box::pin(socket)), service) => {}
+        _ = watcher.watch(connection) => {}
         // hyper's timers start only once it knows the caller's version of HTTP.
         Err(_) = first_request => {}
     }

@@ -50,6 +50,17 @@ async fn serve_dashboard(wall: &Seawall, address: &str) -> Result<String, BoxErr
     Ok(if token.is_some() { format!("http://{}/", server.address()) } else { server.link() })
 }
 
+/// Ends on SIGTERM. Ctrl-C is left to end the process at once.
+async fn told_to_stop() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        signal(SignalKind::terminate()).expect("SIGTERM can be caught").recv().await;
+    }
+    #[cfg(not(unix))]
+    std::future::pending().await
+}
+
 async fn run(args: Args, say: impl Fn(String)) -> Result<(), BoxError> {
     let wall = Seawall::new();
     if let Some(path) = args.rules {
@@ -69,7 +80,8 @@ async fn run(args: Args, say: impl Fn(String)) -> Result<(), BoxError> {
     if let Some(address) = args.admin {
         say(format!("dashboard at {}", serve_dashboard(&wall, &address).await?));
     }
-    callers::serve(listener, app).await
+    callers::serve(listener, app, told_to_stop()).await;
+    Ok(())
 }
 
 #[tokio::main]

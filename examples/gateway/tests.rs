@@ -21,7 +21,7 @@ use crate::{callers, proxy};
 async fn host(app: Router) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    tokio::spawn(callers::serve(listener, app));
+    tokio::spawn(callers::serve(listener, app, std::future::pending::<()>()));
     address
 }
 
@@ -222,4 +222,25 @@ async fn follows_its_rules_file_and_serves_its_dashboard() {
     std::fs::write(&file, "server: { gateway: { access: { deny: 127.0.0.1 } } }").unwrap();
     let is_denied = async { while status(&gateway).await != 403 {} };
     tokio::time::timeout(secs(20), is_denied).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_gateway_that_is_to_stop_finishes_what_it_has_accepted_and_takes_no_more() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (address, upstream) = (listener.local_addr().unwrap(), upstream().await);
+    let app = proxy::app(&Seawall::new(), format!("http://{upstream}").parse().unwrap());
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let serving = tokio::spawn(callers::serve(listener, app, stopped));
+    let mut idle = TcpStream::connect(address).await.unwrap();
+    let mut busy = TcpStream::connect(address).await.unwrap();
+    exchange(&mut idle, "GET / HTTP/1.1\r\nhost: a\r\n\r\n", "Ok(b").await;
+    let head = "POST /echo HTTP/1.1\r\nhost: a\r\ncontent-length: 10\r\n\r\nfirst";
+    exchange(&mut busy, head, "first").await;
+
+    drop(stop);
+    idle.read_to_end(&mut Vec::new()).await.unwrap();
+    assert!(TcpStream::connect(address).await.is_err());
+    assert!(!serving.is_finished());
+    exchange(&mut busy, "later", "later").await;
+    tokio::time::timeout(secs(10), serving).await.unwrap().unwrap();
 }
