@@ -1,6 +1,6 @@
 //! The end of a leader's call: what is shared with its followers, and what is kept.
 
-use seawall_core::protocol::{Copied, Reuse, Terms, Uncopied};
+use seawall_core::protocol::{Copied, CopyResult, Reuse, Terms, Uncopied};
 use seawall_core::time::Tick;
 use seawall_core::{BoxError, Degraded, FailureKind, Outcome, Reason, SharedError, degraded};
 
@@ -18,9 +18,6 @@ pub(crate) struct Landing<V> {
     pub(crate) trouble: Option<Outcome>,
     pub(crate) degraded: Option<Degraded>,
 }
-
-/// What comes of reading a response into memory.
-type Reading<V, A> = Result<Copied<V, A>, Uncopied<A>>;
 
 /// What is known of a call's outcome before its body has been read.
 #[derive(Clone, Copy)]
@@ -99,7 +96,7 @@ impl<P, T> Fetch<P, T> {
         &self,
         engine: &Engine<K, V>,
         seat: Place<'_, K, V>,
-        (copied, in_body): (Reading<V, P::Answer>, Option<Degraded>),
+        (copied, in_body): (CopyResult<V, P::Answer>, Option<Degraded>),
         mut finding: Finding,
     ) -> Fetched<P::Answer>
     where

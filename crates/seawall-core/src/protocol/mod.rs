@@ -14,7 +14,9 @@ use std::error::Error;
 pub use follower::{Cut, Follower, Shape};
 pub use plain::{Classify, Once, Plain, Repeat};
 pub use requests::{Deadlines, Progress, Replay, Upload, UploadState, Uploads};
-pub use reuse::{Copied, Identity, Kept, Purpose, Reads, Reuse, Terms, Uncopied, Wishes};
+pub use reuse::{
+    Copied, CopyResult, Identity, Kept, Purpose, Reads, Reuse, Terms, Uncopied, Wishes,
+};
 pub use writes::{Receipts, Writes};
 
 use crate::{BoxError, Rejection, Verdict};

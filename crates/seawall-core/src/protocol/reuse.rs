@@ -144,7 +144,7 @@ pub trait Reuse<Res>: Protocol<Res> {
         &self,
         response: Res,
         cap: u64,
-    ) -> impl Future<Output = Result<Copied<Self::Copy, Self::Answer>, Uncopied<Self::Answer>>> + Send;
+    ) -> impl Future<Output = CopyResult<Self::Copy, Self::Answer>> + Send;
 
     /// How many bytes the copy takes, as far as is known.
     fn size(_copy: &Self::Copy) -> u64 {
@@ -154,6 +154,9 @@ pub trait Reuse<Res>: Protocol<Res> {
     /// The answer from a copy that has just come, or has been `kept`.
     fn answer(&self, copy: Self::Copy, kept: Option<Kept>) -> Self::Answer;
 }
+
+/// What comes of reading a response into memory.
+pub type CopyResult<C, A> = Result<Copied<C, A>, Uncopied<A>>;
 
 /// A response that has been copied.
 #[derive(Debug)]
@@ -192,11 +195,7 @@ impl<Res: Clone + Send, R: Classify<Res>, E: Classify<dyn Error>> Reuse<Res> for
     }
 
     #[inline(always)]
-    fn copy(
-        &self,
-        response: Res,
-        _: u64,
-    ) -> impl Future<Output = Result<Copied<Res, Res>, Uncopied<Res>>> + Send {
+    fn copy(&self, response: Res, _: u64) -> impl Future<Output = CopyResult<Res, Res>> + Send {
         std::future::ready(Ok(Copied { copy: response, answer: None }))
     }
 

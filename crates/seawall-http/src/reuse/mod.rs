@@ -11,7 +11,7 @@ use bytes::Bytes;
 use http::Response;
 use http::header::{AGE, CONNECTION, TRANSFER_ENCODING};
 use http_body::Body;
-use seawall_core::protocol::{Copied, Kept, Reuse, Uncopied};
+use seawall_core::protocol::{Copied, CopyResult, Kept, Reuse, Uncopied};
 use seawall_core::time::Tick;
 use seawall_core::{BoxError, Degraded};
 
@@ -35,7 +35,7 @@ impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Send> Reuse<Response<B>> for
         &self,
         response: Response<B>,
         cap: u64,
-    ) -> Result<Copied<StoredResponse, Self::Answer>, Uncopied<Self::Answer>> {
+    ) -> CopyResult<StoredResponse, Self::Answer> {
         if response.body().size_hint().lower() > cap {
             return Err(Uncopied { answer: self.pass(response), is_broken: false });
         }
