@@ -1,4 +1,3 @@
-use std::cell::OnceCell;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -38,9 +37,7 @@ impl<B: Body, F: Follower> Followed<B, F> {
         follower: Option<F>,
     ) -> Response<Self> {
         let escort = follower.and_then(|mut follower| {
-            let judged = OnceCell::new();
-            let verdict =
-                || *judged.get_or_init(|| http.judge(response.status(), response.headers()));
+            let verdict = || http.judge(response.status(), response.headers());
             if response.body().is_end_stream() {
                 follower.end(verdict);
                 return None;
