@@ -64,12 +64,29 @@ macro_rules! both {
     }};
 }
 
-pub(crate) fn reqwest() -> Pair {
+/// Compares a bare reqwest client with the way to get a URL that `wrap` makes of one.
+pub(crate) fn reqwest_beside<G>(wrap: impl FnOnce(reqwest::Client) -> G) -> Pair
+where
+    G: AsyncFn(&'static str) -> reqwest::Response + Clone + 'static,
+{
     let host = Host::new();
     let url: &str = format!("http://{}/items/7", host.hyper(None)).leak();
     let new = || reqwest::Client::builder().no_proxy().build().unwrap();
-    both!((host, runtime()), new(), Seawall::new().client("bench").reqwest(new()), |client| {
-        assert_eq!(client.get(url).send().await.unwrap().bytes().await.unwrap(), "hello");
+    let bare = new();
+    both!(
+        (host, runtime()),
+        async move |url| bare.get(url).send().await.unwrap(),
+        wrap(new()),
+        |get| {
+            assert_eq!(get(url).await.bytes().await.unwrap(), "hello");
+        }
+    )
+}
+
+pub(crate) fn reqwest() -> Pair {
+    reqwest_beside(|client| {
+        let client = Seawall::new().client("bench").reqwest(client);
+        async move |url| client.get(url).send().await.unwrap()
     })
 }
 

@@ -1,19 +1,14 @@
 //! Servers under `wrk` and `h2load`.
 
-use std::convert::Infallible;
-use std::hint::black_box;
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
-use std::sync::atomic::{AtomicU32, Ordering::AcqRel};
 use std::time::Duration;
 
-use axum::routing::future::RouteFuture;
-use futures_util::FutureExt;
+use axum::Router;
 use seawall::Seawall;
 use tokio::time::Instant;
-use tower::util::MapFutureLayer;
 
 use crate::hosts::{Host, app, app_doing};
 use crate::pairs::Pair;
@@ -53,13 +48,6 @@ fn h2load(server: SocketAddr, message: &Path) -> f64 {
     figure(report.split_once(" req/s").and_then(|it| it.0.rsplit(' ').next()), &report)
 }
 
-fn under_wrk(host: Host, servers: [SocketAddr; 2]) -> Pair {
-    Pair::serving(move |with| {
-        let _serving = &host;
-        wrk(servers[usize::from(with)])
-    })
-}
-
 /// hyper alone answers faster than wrk asks. It then spends its spare time on smaller batches of
 /// events, so it still looks busy, and added work only takes the place of those. Asking for several
 /// answers at once spares wrk most of its system calls, and the server sets the pace.
@@ -72,31 +60,18 @@ fn under_pipelining_wrk(host: Host, servers: [SocketAddr; 2]) -> Pair {
     })
 }
 
+/// Compares `changed` with the bare app.
+pub(crate) fn axum_beside(changed: Router) -> Pair {
+    let host = Host::new();
+    let servers = [host.axum(app()), host.axum(changed)];
+    Pair::serving(move |with| {
+        let _serving = &host;
+        wrk(servers[usize::from(with)])
+    })
+}
+
 pub(crate) fn noise() -> Pair {
-    let host = Host::new();
-    let servers = [host.axum(app()), host.axum(app())];
-    under_wrk(host, servers)
-}
-
-pub(crate) fn floor() -> Pair {
-    let host = Host::new();
-    let servers = [host.axum(app()), host.axum(app().layer(tower::layer::util::Identity::new()))];
-    under_wrk(host, servers)
-}
-
-/// The least that any adaptive limit does: it counts the calls inside, and times them.
-pub(crate) fn timing() -> Pair {
-    static INSIDE: AtomicU32 = AtomicU32::new(0);
-    let timed = MapFutureLayer::new(|call: RouteFuture<Infallible>| {
-        INSIDE.fetch_add(1, AcqRel);
-        let began = Instant::now();
-        call.inspect(move |_| {
-            black_box((began.elapsed(), INSIDE.fetch_sub(1, AcqRel)));
-        })
-    });
-    let host = Host::new();
-    let servers = [host.axum(app()), host.axum(app().layer(timed))];
-    under_wrk(host, servers)
+    axum_beside(app())
 }
 
 /// A known cost. If it does not show, then neither can Seawall's.
@@ -106,9 +81,7 @@ fn spin() {
 }
 
 pub(crate) fn axum_control() -> Pair {
-    let host = Host::new();
-    let servers = [host.axum(app()), host.axum(app_doing(spin))];
-    under_wrk(host, servers)
+    axum_beside(app_doing(spin))
 }
 
 pub(crate) fn hyper_control() -> Pair {
@@ -118,9 +91,7 @@ pub(crate) fn hyper_control() -> Pair {
 }
 
 pub(crate) fn axum() -> Pair {
-    let host = Host::new();
-    let servers = [host.axum(app()), host.axum(app().layer(Seawall::new().server("bench")))];
-    under_wrk(host, servers)
+    axum_beside(app().layer(Seawall::new().server("bench")))
 }
 
 pub(crate) fn hyper() -> Pair {

@@ -6,6 +6,7 @@
 mod clients;
 #[path = "../common/filter.rs"]
 mod filter;
+mod floors;
 #[path = "../common/grpc.rs"]
 mod grpc;
 mod hosts;
@@ -24,13 +25,14 @@ type Row = (&'static str, fn() -> Pair);
 
 const ROWS: &[Row] = &[
     ("two bare axum servers, for the noise", load::noise),
-    ("a layer that does nothing on axum, for the floor", load::floor),
-    ("a layer that only counts and times, on axum", load::timing),
+    ("a layer that does nothing on axum", floors::nothing),
+    ("the floor for a server, on axum", floors::server),
     ("500 ns of spinning on axum, which must show", load::axum_control),
     ("500 ns of spinning on hyper, pipelined, which must show", load::hyper_control),
     ("`server` on axum", load::axum),
     ("`server` on hyper, pipelined", load::hyper),
     ("`server` on tonic", load::tonic),
+    ("the floor for a client, on reqwest", floors::reqwest),
     ("`client` on reqwest", clients::reqwest),
     ("`client` on hyper", clients::hyper),
     ("`client` on tonic", clients::tonic),
