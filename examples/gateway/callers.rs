@@ -8,7 +8,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::ConnectInfo;
 use axum::serve::Listener;
-use http::Request;
+use futures_util::TryFutureExt;
+use http::{Request, Version};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
@@ -19,6 +20,8 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 use tower::ServiceExt;
+
+use crate::unread::dropped_if_unread;
 
 /// How long a connection may take to bring a request's head. `axum::serve` would wait for ever.
 const HEAD: Duration = Duration::from_secs(30);
@@ -50,7 +53,9 @@ async fn serve_connection(socket: TcpStream, peer: SocketAddr, app: Router, watc
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         asked.notify_one();
         request.extensions_mut().insert(ConnectInfo(peer));
-        app.clone().oneshot(request)
+        let is_http2 = request.version() == Version::HTTP_2;
+        let watch = move |body| if is_http2 { dropped_if_unread(body) } else { body };
+        app.clone().oneshot(request).map_ok(move |response| response.map(watch))
     });
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http1().timer(TokioTimer::new()).header_read_timeout(HEAD);

@@ -5,6 +5,7 @@ mod headers;
 mod proxy;
 #[cfg(test)]
 mod tests;
+mod unread;
 mod upstream;
 
 use std::net::SocketAddr;

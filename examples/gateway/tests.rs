@@ -97,13 +97,37 @@ async fn an_http2_caller_keeps_its_host_and_its_cookies() {
     assert!(seen.contains(r#""cookie": "a=1; b=2""#), "{seen}");
 }
 
+#[tokio::test]
+async fn an_http2_caller_that_stops_reading_gives_its_place_back_and_sees_the_cut() {
+    let endless = async || {
+        let chunk = Ok::<_, std::convert::Infallible>(vec![0; 16 << 10]);
+        Body::from_stream(futures_util::stream::repeat(chunk))
+    };
+    let wall = Seawall::from_toml("server.it.bulkhead.limit = 1").unwrap();
+    let address = host(Router::new().fallback(endless).layer(wall.server("it"))).await;
+    let in_flight = || wall.server("it").resource().snapshot().gauge("bulkhead", "in_flight");
+    let mut client = Client::builder(TokioExecutor::new());
+    let client = client.http2_only(true).http2_initial_stream_window_size(1).build_http::<Body>();
+    let unread = client.get(format!("http://{address}/").parse().unwrap()).await.unwrap();
+    assert_eq!(in_flight(), Some(1.0));
+
+    tokio::time::pause();
+    // In steps, so that the connection answers its pings.
+    for _ in 0..700 {
+        tokio::time::sleep(secs(1) / 10).await;
+    }
+    assert_eq!(in_flight(), Some(0.0));
+    tokio::time::resume();
+    assert!(unread.into_body().collect().await.is_err());
+}
+
 #[test]
 fn no_target_leaves_the_upstreams_path() {
     let locate = |upstream: &str, target: &str| {
         upstream.parse::<Upstream>().unwrap().locate(&target.parse().unwrap())
     };
     assert_eq!(locate("http://a/v1/", "/b..c?d=/../").unwrap(), "http://a/v1/b..c?d=/../");
-    for target in ["/../b", "/b/%2E./..", "/..%2Fb", r"/..\b", "/..;/b"] {
+    for target in ["/../b", "/b/%2E./..", "/..%2Fb", r"/..\b", "/..;/b", "/..%00/b", "/..%20/b"] {
         assert_eq!(locate("http://a/v1", target), None, "{target}");
         assert_eq!(locate("http://a", target).unwrap().path(), target);
     }

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use http::Uri;
+use seawall::PathPattern;
 
 /// An `http://` URL, which may have a path to put before each request's.
 #[derive(Clone)]
@@ -27,16 +28,10 @@ impl FromStr for Upstream {
 impl Upstream {
     /// Where a request for `target` goes, unless that is no path or may lead out of ours.
     pub(crate) fn locate(&self, target: &Uri) -> Option<Uri> {
-        if !target.path().starts_with('/') || self.has_path && may_climb(target.path()) {
+        let may_climb = || !PathPattern::from("/*").surely_matches(target.path());
+        if !target.path().starts_with('/') || self.has_path && may_climb() {
             return None;
         }
         format!("{}{}", self.url, target.path_and_query()?).parse().ok()
     }
-}
-
-/// Whether some server would find a `..` segment in `path`.
-fn may_climb(path: &str) -> bool {
-    let escapes = [("%2e", "."), ("%2f", "/"), ("%5c", "/"), ("%3b", "/")];
-    let path = escapes.iter().fold(path.to_lowercase(), |path, (from, to)| path.replace(from, to));
-    path.split(['/', '\\', ';']).any(|segment| segment == "..")
 }
