@@ -145,7 +145,7 @@ impl<F> Fallback<Function<F>> {
     /// Answers with what the future from `function` gives.
     pub fn function<Fut>(resource: impl Into<Resource>, function: F) -> Self
     where
-        F: Fn(Cause<'_>) -> Fut,
+        F: FnOnce(Cause<'_>) -> Fut,
     {
         Fallback::new(resource, Function::new(function))
     }

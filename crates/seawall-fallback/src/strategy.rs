@@ -104,7 +104,7 @@ impl<F> Function<F> {
     /// The strategy of calling `function`.
     pub fn new<Fut>(function: F) -> Self
     where
-        F: Fn(Cause<'_>) -> Fut,
+        F: FnOnce(Cause<'_>) -> Fut,
     {
         Function(function)
     }
@@ -112,7 +112,7 @@ impl<F> Function<F> {
 
 impl<F, Fut, T, E, Req, P> Strategy<Req, P> for Function<F>
 where
-    F: Fn(Cause<'_>) -> Fut + Clone,
+    F: FnOnce(Cause<'_>) -> Fut + Clone,
     Fut: Future<Output = Result<T, E>>,
     E: Into<BoxError>,
 {

@@ -90,10 +90,11 @@ impl<'a, W, T, E: Clone> Call<'a, W, T, E> {
         Call::new(self.client, self.work, self.protocol.classify_errors(classify))
     }
 
-    /// Answers with what `function` gives if the call fails or is rejected.
+    /// Answers with what `function` gives if the call fails or is rejected. Its future cannot keep
+    /// the cause, so write `|cause| async { .. }`, not `async |cause| ..`.
     pub fn fallback<F, Fut>(self, function: F) -> CallOr<'a, W, T, E, F>
     where
-        F: Fn(Cause<'_>) -> Fut + Clone,
+        F: FnOnce(Cause<'_>) -> Fut + Clone,
         Fut: Future<Output = Result<T, BoxError>>,
     {
         CallOr { call: self, function: Function::new(function) }
