@@ -9,7 +9,7 @@ use http::{HeaderMap, Request, Response};
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::BoxBody;
 use seawall_core::BoxError;
-use seawall_core::protocol::{Replay, Uploads};
+use seawall_core::protocol::{Replay, Upload, UploadState, Uploads};
 use seawall_http::Http;
 
 type Boxed = BoxBody<Bytes, BoxError>;
@@ -57,12 +57,12 @@ impl Body for Script {
     }
 }
 
+fn replay() -> impl Replay<Request<Boxed>, Response<Boxed>> {
+    Http::new()
+}
+
 /// The bodies of one request's attempts, as a retry and a timeout make them.
 fn attempts(script: Script, cap: u64) -> impl Iterator<Item = Boxed> {
-    fn replay() -> impl Replay<Request<Boxed>, Response<Boxed>> {
-        Http::new()
-    }
-
     let mut first = Request::new(Boxed::new(script));
     let mut kept = replay().keep(&mut first, cap).unwrap();
     let later = std::iter::from_fn(move || replay().again(&mut kept, 1));
@@ -134,4 +134,18 @@ fn a_body_of_one_frame_says_with_it_that_it_has_ended() {
         follows(&mut body, &steps, 1);
         assert!(body.is_end_stream());
     }
+}
+
+#[test]
+fn a_timeout_outside_a_retry_blames_the_source_only_once_the_transport_waits_for_it() {
+    let first = Step::Data("first".into());
+    let steps = [first.clone(), Step::Wait, Step::Wait].into();
+    let mut request = Request::new(Boxed::new(Script { steps, announces_end: false }));
+    let upload = Http::new().watch(&mut request).unwrap();
+    let _kept = replay().keep(&mut request, 100).unwrap();
+
+    follows(request.body_mut(), &[first], 1);
+    assert_eq!(upload.progress().state, UploadState::AtRest);
+    follows(request.body_mut(), &[], 1);
+    assert_eq!(upload.progress().state, UploadState::AwaitingSource);
 }

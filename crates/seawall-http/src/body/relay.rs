@@ -2,7 +2,8 @@
 
 use std::mem;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll, Wake, Waker};
 
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
@@ -12,6 +13,17 @@ use super::timed::Timed;
 use super::{RequestBody, Streamed};
 
 pub(super) type Next<B> = Option<Result<Frame<Bytes>, <B as Body>::Error>>;
+
+/// Polls with this only look whether a body has ended. A relay further in, as when a timeout is
+/// outside a retry, must not take them for the transport's.
+pub(super) static ONLOOKER: LazyLock<Waker> = LazyLock::new(|| Arc::new(Onlooker).into());
+
+/// `Waker::noop` cannot be told from other wakers for sure.
+struct Onlooker;
+
+impl Wake for Onlooker {
+    fn wake(self: Arc<Self>) {}
+}
 
 /// One attempt's view of a streamed request body of type `B`. [`Streamed`] makes a `B` of it.
 pub struct Relay<B: RequestBody>(pub(super) Purpose<B>);

@@ -10,7 +10,7 @@ use http_body::{Frame, SizeHint};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::relay::{Next, Purpose, add_to_hint};
+use super::relay::{Next, ONLOOKER, Purpose, add_to_hint};
 use super::{Relay, RequestBody, Streamed};
 
 /// What keeping a frame costs beyond its bytes, so that a flood of tiny ones is bounded too.
@@ -46,7 +46,7 @@ impl<B: RequestBody> Tape<B> {
                 self.record(frame);
                 self.ended = !frame.is_data() || self.source.is_end_stream();
                 if is_first && !self.ended {
-                    self.look_for_end(cx);
+                    self.look_for_end();
                 }
             }
         }
@@ -55,7 +55,8 @@ impl<B: RequestBody> Tape<B> {
 
     /// A unary gRPC request is one frame, which does not say that it is the last. If the relay
     /// says so, the transport is spared a frame of its own for the end.
-    fn look_for_end(&mut self, cx: &mut Context<'_>) {
+    fn look_for_end(&mut self) {
+        let cx = &mut Context::from_waker(&ONLOOKER);
         if let Poll::Ready(next) = Pin::new(&mut self.source).poll_frame(cx) {
             self.ended = next.is_none();
             self.ahead = next.map(Box::new);

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use seawall_core::protocol::{Progress, UploadState};
 use seawall_core::time::Tick;
 
-use super::relay::{Next, Purpose};
+use super::relay::{Next, ONLOOKER, Purpose};
 use super::{Relay, RequestBody, Streamed};
 
 /// How much a transport and the kernel may buffer of what they have taken from us.
@@ -66,6 +66,7 @@ impl<B: RequestBody> Timed<B> {
         }
         let (poll, notes) = (Pin::new(&mut self.source).poll_frame(cx), &*self.notes);
         let state = match &poll {
+            Poll::Pending if cx.waker().will_wake(&ONLOOKER) => return poll,
             Poll::Pending => UploadState::AwaitingSource,
             Poll::Ready(Some(Err(_))) => UploadState::SourceFailed,
             Poll::Ready(next) => {
