@@ -90,6 +90,10 @@ impl Timer {
             return Poll::Pending;
         }
         let armed = self.0.get_or_insert_with(|| Armed::at(at));
+        // A worker that blocks on another runtime still takes its own timers, which may have ended.
+        if armed.sleep.is_elapsed() && armed.runtime != Handle::current().id() {
+            *armed = Armed::new(at);
+        }
         let mut poll = if armed.at <= at { armed.poll(cx) } else { Poll::Ready(()) };
         if poll.is_ready() && armed.at != at {
             armed.at = at;
