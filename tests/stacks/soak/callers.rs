@@ -50,7 +50,6 @@ impl Ask {
         let tag = match route {
             "cached" | "coalesced" => random.u64(4..6),
             "valued" => random.u64(..4),
-
             "marked" if random.bool() => POISON,
             _ => random.u64(..1 << 60),
         };

@@ -6,27 +6,32 @@ use seawall::Seawall;
 use crate::record::RECORD;
 use crate::routes::ROUTES;
 
-const FAULTS: [&str; 16] = [
+const FAULTS: [&str; 20] = [
     "caller: cancelled",
     "caller: reset",
     "caller: slow read",
     "dependency: broken body",
     "dependency: error",
+    "dependency: error after a payment",
     "dependency: killed",
     "dependency: overload",
     "dependency: reset",
     "dependency: restarted",
     "dependency: stall",
+    "fallback: waited",
+    "job: audited",
     "job: ran",
     "panic: handler",
     "panic: inside a pattern",
     "rules: changed",
     "rules: refused",
+    "write: direct",
     "write: queued",
 ];
 
 /// For each pattern, the stage and an event that shows it at work.
-const PATTERNS: [(&str, Event); 29] = [
+const PATTERNS: [(&str, Event); 30] = [
+    ("access", Rejected),
     ("batch", Flushed),
     ("breaker", Opened),
     ("breaker", Rejected),

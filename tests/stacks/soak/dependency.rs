@@ -121,8 +121,9 @@ fn app() -> Router {
         .route_service("/test.Echo/{method}", parrot(async |request| Ok(request.into_inner())))
 }
 
+/// Some are more than the buffers hold, so that a slow reader holds the server up.
 pub(crate) fn download_of(tag: u64) -> String {
-    tag.to_string().repeat(10_000)
+    tag.to_string().repeat(if tag % 2 == 1 { 100_000 } else { 10_000 })
 }
 
 async fn misbehave(state: Arc<Mutex<(Mood, Rng)>>, request: Request, next: Next) -> Response {
@@ -137,8 +138,9 @@ async fn misbehave(state: Arc<Mutex<(Mood, Rng)>>, request: Request, next: Next)
         }
         // After the work is done, so that a careless retry would do it twice.
         (Mood::Flaky, ..11) => {
+            let is_payment = request.uri().path().starts_with("/pay/");
             next.run(request).await;
-            saw("dependency: error");
+            saw(if is_payment { "dependency: error after a payment" } else { "dependency: error" });
             StatusCode::BAD_GATEWAY.into_response()
         }
         (Mood::Flaky, ..14) => {

@@ -13,7 +13,7 @@ use seawall::http::probes;
 use seawall::probe::Probing;
 use seawall::{BoxError, Error, Seawall};
 use seawall_testkit::ms;
-use tokio::net::TcpListener;
+use tokio::net::TcpSocket;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -109,23 +109,26 @@ impl Edge {
         let rpc = Rpc(handler(&works.iter().find(|it| it.0 == "grpc").unwrap().1), stock);
         let rpc = Server::builder().layer(wall.server("rpc")).add_service(EchoServer::new(rpc));
 
-        let listen = async || {
-            let (listener, mut stop) =
-                (TcpListener::bind("127.0.0.1:0").await.unwrap(), stop.subscribe());
+        let listen = || {
+            let socket = TcpSocket::new_v4().unwrap();
+            // Left to grow, it would take any download whole.
+            socket.set_send_buffer_size(128 << 10).unwrap();
+            socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+            let (listener, mut stop) = (socket.listen(1024).unwrap(), stop.subscribe());
             let stopped = async move { drop(stop.wait_for(|&is_set| is_set).await) };
             (listener.local_addr().unwrap(), listener, stopped)
         };
         let mut servers = JoinSet::new();
-        let (http, listener, stopped) = listen().await;
+        let (http, listener, stopped) = listen();
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let serve = axum::serve(listener, app).with_graceful_shutdown(stopped).into_future();
         servers.spawn(async { serve.await.unwrap() });
-        let (grpc, listener, stopped) = listen().await;
+        let (grpc, listener, stopped) = listen();
         let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
         let serve = rpc.serve_with_incoming_shutdown(incoming, stopped);
         servers.spawn(async { serve.await.unwrap() });
 
-        add_job(wall);
+        add_jobs(wall);
         let probes = [("items", &urls[0]), ("stock", &urls[1])].map(|(name, url)| {
             let (transport, url) = (routes::transport(), format!("{url}/echo/0"));
             wall.client(name).probe(move || probes::http(transport.clone(), url.parse().unwrap()))
@@ -134,12 +137,20 @@ impl Edge {
     }
 }
 
-fn add_job(wall: &Seawall) {
+fn add_jobs(wall: &Seawall) {
     let job = Job::every("sweep", ms(50)).defer(DeferSettings::default().need("items"));
     let added = wall.scheduler().add(job, async |run| {
         run.checkpoint().await;
         saw("job: ran");
         Ok::<_, BoxError>(())
+    });
+    added.unwrap();
+    let (job, stock) = (Job::every("counts", ms(70)), wall.registry().resource("stock"));
+    let added = wall.scheduler().audit(job, &stock, async |run| {
+        run.checkpoint().await;
+        run.repaired("a count was off");
+        saw("job: audited");
+        Ok(())
     });
     added.unwrap();
 }

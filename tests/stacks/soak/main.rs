@@ -57,7 +57,7 @@ async fn a_service_stays_whole_under_faults_and_changing_rules() {
     let wall = scene.wall.downgrade();
     shutdown::assert_drains(scene).await;
     eventually("the Seawall and every task end", async || {
-        let left = (wall.upgrade().is_some(), Levels::now().tasks);
+        let left = (wall.upgrade().is_some(), levels::tasks());
         (left != (false, 0)).then_some(left)
     })
     .await;

@@ -78,15 +78,22 @@ impl Scene {
         self.wall.update(self.changes.lock().usual()).unwrap();
         self.dependencies.iter_mut().for_each(|it| it.set(Mood::Well));
         let caller = &Caller::of(&self.edge);
-        let recoveries = ROUTES.map(|route| {
-            let mut random = self.random.fork();
+        let recovery = |route, mut random| {
             eventually("every route recovers", async move || {
                 let outcome = caller.ask(Ask::harmless(route, &mut random)).await;
                 (outcome != Outcome::Own).then_some((route, outcome))
             })
-        });
-        join_all(recoveries).await;
+        };
+        join_all(ROUTES.map(|route| recovery(route, self.random.fork()))).await;
         come_to_rest(&self.wall).await;
+
+        // A rate limit's places have no gauge. If one had leaked, a limit of one would stay full.
+        let usual = self.changes.lock().usual();
+        let mut narrow = usual.clone();
+        narrow.server.get_mut("edge").unwrap().rate_limit[1].concurrency = Some(1);
+        self.wall.update(narrow).unwrap();
+        recovery("upload", self.random.fork()).await;
+        self.wall.update(usual).unwrap();
     }
 }
 

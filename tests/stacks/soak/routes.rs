@@ -5,6 +5,7 @@ use http::Request;
 use http_body_util::BodyExt;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
+use seawall::check::{Check, Invalid};
 use seawall::{BoxError, Http, NoKeys, Plain, Seawall};
 use seawall_testkit::ms;
 use tokio::time::sleep;
@@ -17,7 +18,7 @@ use crate::proto::echo_client::EchoClient;
 use crate::record::{RECORD, plant_panic, saw};
 
 /// The last two are the gRPC server's methods.
-pub(crate) const ROUTES: [&str; 21] = [
+pub(crate) const ROUTES: [&str; 23] = [
     "reqwest",
     "hyper",
     "grpc",
@@ -30,6 +31,8 @@ pub(crate) const ROUTES: [&str; 21] = [
     "pool",
     "isolate",
     "marked",
+    "checked",
+    "rescued",
     "write",
     "pay",
     "guarded",
@@ -166,8 +169,21 @@ pub(crate) fn local(wall: &Seawall) -> Vec<(&'static str, Work)> {
         let _neighbour = marks.run(tag + 16, read(tag + 16)).await;
         marks.run(tag, read(tag)).await
     });
+    let check = Check::new(wall.server("edge").resource(), Default::default(), |tag: &u64| {
+        Invalid::unless(tag % 8 != 5, "tag", "is unlucky")
+    });
+    let rescued = work((wall.client("rates"), slowly.clone()), async |(rates, stand_in), tag| {
+        let ask = async || if tag % 2 == 1 { Err(BoxError::from("down")) } else { compute(tag) };
+        let call = rates.run_idempotent(ask).fallback(move |_| async move {
+            saw("fallback: waited");
+            stand_in.oneshot(tag).await
+        });
+        call.await
+    });
     vec![
         ("batched", batched),
+        ("checked", Work::new(check.unwrap().layer().layer(slowly.clone()))),
+        ("rescued", rescued),
         ("isolate", Work::new(wall.isolate("heavy").layer(Plain::new()).layer(slowly.clone()))),
         ("marked", marked),
         (
