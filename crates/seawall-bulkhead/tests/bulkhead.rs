@@ -159,7 +159,8 @@ async fn the_queue_changes_for_later_calls_and_keeps_its_waiters() {
     let dropping = limit(1).when_full(seawall_bulkhead::WhenFull::DropOldest);
     bulkhead.update(dropping.clone()).unwrap();
     let newest = started(service.call(Ask::Succeed));
-    assert_eq!(timed(oldest).await.1, ms(0));
+    let (dropped, after) = timed(oldest).await;
+    assert_eq!((rejected_as(&dropped), after), (Some(RejectionKind::BulkheadFull), ms(0)));
 
     bulkhead.update(dropping.queue(0)).unwrap();
     assert!(service.call(Ask::Succeed).await.is_err());

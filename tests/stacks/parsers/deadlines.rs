@@ -43,5 +43,6 @@ pub(crate) fn check(input: &[u8]) {
         Http::new().stamp(&mut next, left);
         let stamped = Http::new().announced(&next).unwrap();
         assert!(!stamped.is_zero() && stamped <= left.max(Duration::from_millis(1)), "{next:?}");
+        assert!(stamped >= left.min(Duration::from_secs(1 << 32)) / 2, "{next:?}");
     }
 }

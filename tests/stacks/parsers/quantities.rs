@@ -52,3 +52,14 @@ pub(crate) fn check(input: &[u8]) {
         assert_eq!(read(&format!("{digits}/min")), number.try_into().ok().map(Rate::per_minute));
     }
 }
+
+#[test]
+fn the_samples_are_read() {
+    fn count<T: Field>() -> usize {
+        SAMPLES.iter().filter(|text| read::<T>(text).is_some()).count()
+    }
+
+    let kinds = [count::<Duration>, count::<Rate>, count::<Percent>, count::<Size>, count::<Network>];
+    assert_eq!(kinds.map(|count| count()), [4, 4, 2, 4, 2]);
+    assert_eq!(read::<Duration>("584942417355y"), None, "the one that is too long");
+}

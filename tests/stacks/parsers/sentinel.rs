@@ -21,3 +21,10 @@ pub(crate) fn check(input: &[u8]) {
         assert_eq!(Rules::parse(&text, format).unwrap(), imported.rules, "{text}");
     }
 }
+
+#[test]
+fn the_samples_are_read() {
+    for sample in SAMPLES {
+        RuleFile::read("rules.json", sample.as_bytes()).expect(sample);
+    }
+}

@@ -141,6 +141,7 @@ fn updates_under_load_keep_the_bound_and_lose_no_place() {
         let call = || {
             if let Admission::Go(_permit) = shed.admit(&()) {
                 assert!(inside.fetch_add(1, Relaxed) < 2);
+                std::thread::yield_now();
                 inside.fetch_sub(1, Relaxed);
             }
         };
