@@ -1,5 +1,6 @@
 //! Which requests are writes, their order, and how they go into a queue and come out of it.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -62,6 +63,7 @@ impl<B: StoredBody> Writes for HttpWrites<B> {
 
     fn is_write(&self, request: &Request<B>) -> bool {
         let (method, paths) = (request.method(), &self.choices.paths);
+        let path = LazyCell::new(|| path_of(request));
         !method.is_safe()
             && method != Method::CONNECT
             && !grpc::is_grpc(request.headers())
@@ -69,7 +71,7 @@ impl<B: StoredBody> Writes for HttpWrites<B> {
                 .extensions()
                 .get()
                 .is_none_or(|Delivery(of)| !Arc::ptr_eq(of, &self.choices.dropped))
-            && (paths.is_empty() || paths.iter().any(|it| it.matches(&path_of(request))))
+            && (paths.is_empty() || paths.iter().any(|it| it.matches(&path)))
     }
 
     fn order_key(&self, request: &Request<B>) -> Option<u64> {
