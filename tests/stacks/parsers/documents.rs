@@ -83,8 +83,11 @@ fn check_as(text: &str, format: Format) {
 
 #[test]
 fn the_samples_are_read_and_can_be_edited() {
-    for (sample, format) in SAMPLES.iter().zip([Format::Toml, Format::Toml, Format::Yaml, Format::Json]) {
+    for (sample, format) in
+        SAMPLES.iter().zip([Format::Toml, Format::Toml, Format::Yaml, Format::Json])
+    {
         Rules::parse(sample, format).expect(sample);
-        set(sample, format, &["client", "a", "breaker", "open_for"], Some("9s".into())).expect(sample);
+        set(sample, format, &["client", "a", "breaker", "open_for"], Some("9s".into()))
+            .expect(sample);
     }
 }

@@ -59,7 +59,8 @@ fn the_samples_are_read() {
         SAMPLES.iter().filter(|text| read::<T>(text).is_some()).count()
     }
 
-    let kinds = [count::<Duration>, count::<Rate>, count::<Percent>, count::<Size>, count::<Network>];
+    let kinds =
+        [count::<Duration>, count::<Rate>, count::<Percent>, count::<Size>, count::<Network>];
     assert_eq!(kinds.map(|count| count()), [4, 4, 2, 4, 2]);
     assert_eq!(read::<Duration>("584942417355y"), None, "the one that is too long");
 }
